@@ -1,0 +1,43 @@
+"""What an index of times says about its bars: their length, sessions, and usual level by time of day."""
+
+import numpy as np
+import pandas as pd
+
+DAY = pd.Timedelta(days=1)
+
+
+def times_of(table: pd.DataFrame | pd.Series, name: str = "bars") -> pd.DatetimeIndex:
+    """The table's index, which must hold times."""
+    if not isinstance(table.index, pd.DatetimeIndex) or table.index.hasnans:
+        raise ValueError(f"{name} must have a DatetimeIndex with no missing times")
+    return table.index
+
+
+def bar_length(times: pd.DatetimeIndex) -> pd.Timedelta:
+    """The commonest gap between the first times; exactly a day for daily bars at any hour."""
+    gaps = times[:2000].unique().sort_values().to_series().diff().dropna()
+    length = gaps.mode().iloc[0] if len(gaps) else DAY
+    return length if length < DAY * 0.9 else length.round("D")
+
+
+def is_overnight(times: pd.DatetimeIndex) -> np.ndarray:
+    """The intraday bars that open a new day after a pause."""
+    length, stamps = bar_length(times), times.to_series()
+    new_day = stamps.dt.normalize().diff() > pd.Timedelta(0)
+    return (new_day & (stamps.diff() > length) & (length < DAY)).to_numpy()
+
+
+def by_time_of_day(values: pd.Series) -> tuple[pd.DataFrame, tuple[np.ndarray, np.ndarray]]:
+    """The mean of ``values`` by day (rows) and minute of the day (columns), and the cell of each value.
+
+    Daily and longer bars make one column.
+    """
+    times = times_of(values)
+    days, _ = pd.factorize(times.normalize())
+    minutes = (times.hour * 60 + times.minute).to_numpy() * (bar_length(times) < DAY)
+    slots, distinct = pd.factorize(minutes, sort=True)
+    shape = (days.max() + 1, len(distinct))
+    cells, present = days * shape[1] + slots, values.notna().to_numpy()
+    sums = np.bincount(cells, values.fillna(0).to_numpy(), shape[0] * shape[1])
+    counts = np.bincount(cells, present, shape[0] * shape[1])
+    return pd.DataFrame((sums / np.where(counts, counts, np.nan)).reshape(shape)), (days, slots)

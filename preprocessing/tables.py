@@ -1,0 +1,207 @@
+"""``read_table``, and the steps that it shares with ``read_prices``."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from . import names
+from .dates import NUMERIC_DATE, WRITTEN_DATE, parse_dates
+from .files import read_grids
+from .layout import Block, find_blocks
+from .numerals import NUMBER, decimal_mark, is_gap, matches, parse_numbers, sample
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    table: int | str | None = None,
+    date: str | bool | None = None,
+    dayfirst: bool | None = None,
+    date_format: str | None = None,
+    timezone: str | None = None,
+    decimal: str | None = None,
+    missing: Collection[str | float] = (),
+    text: Collection[str] = (),
+    header: int | bool | None = None,
+    sep: str | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Read a table from a CSV, TSV, Excel or Parquet file, with numbers as floats and the rest as text.
+
+    A date column becomes an ascending index, on which a month or a year is its first day. No row is dropped.
+    What the file leaves open raises ``ValueError``, which names the keyword that settles it.
+
+    Args:
+        table: which of several tables or sheets: its position from 0, or part of its title.
+        date: the date column, or False to keep the file's order under a plain index.
+        dayfirst: whether 01/02/2024 is in February.
+        date_format: a ``strptime`` format, for dates that are not recognised.
+        timezone: the clock, such as ``"America/New_York"``, to convert epoch and offset times to.
+        decimal: the decimal mark, ``"."`` or ``","``.
+        missing: further missing-value marks, such as -99.99.
+        text: columns to leave as text.
+        header: the line that names the columns, from 1, or False if none does.
+        sep: the field separator; ``" "`` stands for any run of spaces.
+        encoding: needed only beyond UTF-8, UTF-16 and Windows-1252.
+    """
+    with naming(path):
+        block = load_block(path, table, header, sep, encoding)
+        kept = [column_named(block, name, "text") for name in as_list(text)]
+        stamps, cells = (None, block.cells) if date is False else split_dates(block, date)
+        numeric = [name for name in cells if name not in kept and is_numeric(cells[name], missing)]
+        numbers = to_numbers(block, cells[numeric], decimal, missing)
+        frame = pd.DataFrame(
+            {
+                name: numbers[name] if name in numeric else cells[name].mask(cells[name] == "")
+                for name in cells
+            },
+            cells.index,
+        )
+        if stamps is None:
+            return frame.reset_index(drop=True)
+        return by_time(frame, stamps, dayfirst, date_format, timezone)
+
+
+@contextmanager
+def naming(path: str | PathLike[str]) -> Iterator[None]:
+    """Put the file's name before any refusal."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def as_list(values: Collection[str | float] | str | float) -> list[str]:
+    """One value or several, as text."""
+    return [str(values)] if isinstance(values, str | float | int) else [str(value) for value in values]
+
+
+def load_block(
+    path: str | PathLike[str],
+    table: int | str | None,
+    header: int | None,
+    sep: str | None,
+    encoding: str | None,
+) -> Block:
+    """The chosen table. Sheets of notes beside a single dated table need no choice."""
+    if header is not None and header is not False and header < 1:
+        raise ValueError(f"header is a line number from 1, or False, not {header}")
+    grids = read_grids(Path(path).expanduser(), sep, encoding)
+    blocks = [block for grid in grids for block in find_blocks(grid, header)]
+    if not blocks:
+        raise ValueError("the file has no rows of data")
+    if table is None:
+        chosen = [block for block in blocks if block.dated] or blocks
+    else:
+        chosen = [
+            block for i, block in enumerate(blocks) if str(table).lower() in (str(i), block.title.lower())
+        ]
+        chosen = chosen or [b for b in blocks if isinstance(table, str) and table.lower() in b.title.lower()]
+    if len(chosen) != 1:
+        choices = " or ".join(
+            f"table={i} (lines {block.cells.index[0]}-{block.cells.index[-1]}, {block.title[:40]!r})"
+            for i, block in enumerate(blocks[:6])
+        )
+        raise ValueError(f"choose a table: pass {choices}")
+    return chosen[0]
+
+
+def listing(columns: Collection[str]) -> str:
+    """Column names for a message."""
+    return ", ".join(repr(name[:30]) for name in list(columns)[:12])
+
+
+def column_named(block: Block, name: object, keyword: str) -> str:
+    """The column that the user asked for, in any letter case."""
+    columns = list(block.cells.columns)
+    found = [c for c in columns if c == name] or [
+        c for c in columns if c.lower() == str(name).strip().lower()
+    ]
+    if not found:
+        raise ValueError(f"{keyword}={name!r} is not among the columns {listing(columns)}")
+    return found[0]
+
+
+def _mostly(cells: pd.Series, pattern: str) -> bool:
+    found = matches(sample(cells), pattern)
+    return found.sum() > len(found) / 2
+
+
+def split_dates(block: Block, date: str | bool | None) -> tuple[pd.Series | None, pd.DataFrame]:
+    """The date cells, joined to a separate time column if there is one, and the other columns."""
+    cells = block.cells
+    if isinstance(date, str):
+        name = column_named(block, date, "date")
+    else:
+        written = [name for name in cells if _mostly(cells[name], WRITTEN_DATE)]
+        numeric = [name for name in cells if _mostly(cells[name], NUMERIC_DATE)]
+        if {"month", "day"} & {names.words(name) for name in cells if name not in written + numeric}:
+            numeric = [name for name in numeric if names.words(name) != "year"]  # only part of the date
+        unnamed = [name for name in numeric if name == "unnamed_1"]
+        found = names.find("date", written) or names.find("date", numeric) or written or unnamed
+        if not found:
+            return None, cells
+        if len(found) > 1:
+            raise ValueError(f"several columns hold dates; pass date= with one of {listing(found)}")
+        name = found[0]
+    stamps, rest = cells[name], cells.drop(columns=name)
+    for time in names.find("time", rest.columns) or rest.columns[:1]:
+        pattern = r"^\d\d?:\d\d" + (r"|^\d{1,6}$" if names.find("time", [time]) else "")
+        if _mostly(rest[time], pattern):
+            days = stamps.str.replace(r"[ T]0?0:00(:00(\.0+)?)?$", "", regex=True)
+            return (days + " " + _with_colons(rest[time])).str.strip().rename(name), rest.drop(columns=time)
+    return stamps, rest
+
+
+def _with_colons(times: pd.Series) -> pd.Series:
+    """930 and 93000 as 09:30:00."""
+    if not _mostly(times, r"^\d+$"):
+        return times
+    digits = (
+        times.str.pad(6, fillchar="0") if times.str.len().max() > 4 else times.str.pad(4, fillchar="0") + "00"
+    )
+    return digits.str.replace(r"^(\d\d)(\d\d)", r"\1:\2:", regex=True)
+
+
+def is_numeric(cells: pd.Series, missing: Collection[str | float]) -> bool:
+    """Whether a column is meant as numbers, so that a word in it is a fault rather than a reason to keep text."""
+    some = sample(cells)
+    some = some[~is_gap(some, as_list(missing))]
+    return some.empty or matches(some, NUMBER).mean() >= 0.8
+
+
+def to_numbers(
+    block: Block, cells: pd.DataFrame, decimal: str | None, missing: Collection[str | float]
+) -> pd.DataFrame:
+    """Parse ``cells``. Every column of the block is evidence for the decimal mark."""
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
+    if cells.empty:
+        return cells
+    decimal = decimal or decimal_mark(
+        pd.concat([sample(column) for _, column in block.cells.items()]), block.sep
+    )
+    marks = as_list(missing)
+    numbers = pd.DataFrame({name: parse_numbers(column, decimal, marks) for name, column in cells.items()})
+    values = pd.to_numeric(pd.Series(marks, dtype=object), errors="coerce")
+    return numbers.mask(numbers.isin(values.tolist())) if marks else numbers
+
+
+def by_time(
+    frame: pd.DataFrame,
+    stamps: pd.Series,
+    dayfirst: bool | None,
+    date_format: str | None,
+    timezone: str | None,
+) -> pd.DataFrame:
+    """``frame`` in ascending time. ``attrs["timezone"]`` names the clock where it is known."""
+    times, clock = parse_dates(stamps, dayfirst, date_format, timezone)
+    frame = frame.set_axis(times)
+    if not times.is_monotonic_increasing:
+        frame = (frame.iloc[::-1] if times.is_monotonic_decreasing else frame).sort_index(kind="stable")
+    if clock:
+        frame.attrs["timezone"] = clock
+    return frame
