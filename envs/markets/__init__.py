@@ -1,0 +1,72 @@
+"""Markets write tapes. Any market serves either task."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..config import unknown
+from .brownian import ArithmeticBrownian, GeometricBrownian
+from .calibration import calibrate
+from .garch import GARCH
+from .heston import Heston
+from .hidden_state import Regimes, Signal
+from .history import Bootstrap, History
+from .merton import Merton
+from .overlays import Featured, VolumeCurve, underlying
+from .paths import Paths
+from .protocol import Market, Replay, draw
+from .sabr import SABR
+from .sessions import Sessions
+
+__all__ = [
+    "GARCH",
+    "MARKETS",
+    "SABR",
+    "ArithmeticBrownian",
+    "Bootstrap",
+    "Featured",
+    "GeometricBrownian",
+    "Heston",
+    "History",
+    "Market",
+    "Merton",
+    "Paths",
+    "Regimes",
+    "Replay",
+    "Sessions",
+    "Signal",
+    "VolumeCurve",
+    "as_market",
+    "calibrate",
+    "draw",
+    "underlying",
+]
+
+MARKETS: dict[str, Any] = {
+    "abm": ArithmeticBrownian,
+    "gbm": GeometricBrownian,
+    "heston": Heston,
+    "sabr": SABR,
+    "merton": Merton,
+    "garch": GARCH,
+    "regimes": Regimes,
+    "signal": Signal,
+    "volume": VolumeCurve,
+    "paths": lambda prices=None, **settings: Paths(prices, **settings),
+}
+
+
+def as_market(given: Any) -> Market | Replay:
+    """A market from its name, from `{"kind": name, **settings}`, or the market itself."""
+    if isinstance(given, str):
+        given = {"kind": given}
+    if isinstance(given, Mapping):
+        settings = dict(given)
+        kind = settings.pop("kind", None)
+        if not isinstance(kind, str) or kind not in MARKETS:
+            raise ValueError(unknown("market kind", kind, list(MARKETS)))
+        return MARKETS[kind](**settings)
+    if isinstance(given, Replay) or (hasattr(given, "sample") and not hasattr(given, "__array__")):
+        return given
+    raise ValueError(
+        f"a market needs a sample method, which {type(given).__name__} lacks; wrap prices in Paths"
+    )

@@ -1,0 +1,62 @@
+"""A tape is a batch of episodes as named columns; a clock says when its rows happen."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+Tape = dict[str, Array]
+"""Columns that broadcast to `(steps + 1, episodes)`. Row t is known at decision t unless it is hidden.
+
+| Column | Meaning |
+|---|---|
+| `price` | unimpacted price; the only one required |
+| `volatility` | annualised volatility of the price, as a share of it |
+| `volume` | shares that the market trades during step t; hidden |
+| `expected_volume` | the forecast of `volume`, known in advance |
+| `liquidity` | divides temporary impact, 1 being normal; hidden |
+| `implied_volatility`, `realised_volatility` | annualised; what options may be marked at |
+"""
+
+MAX_STEPS = 10_000
+MAX_CELLS = 2**28
+"""The most lanes x (steps + 1) x columns in one env: 2 GiB of float64."""
+
+
+class Clock(NamedTuple):
+    """`steps` decisions spread evenly over `days` trading days."""
+
+    steps: int
+    days: float
+    days_per_year: float = 250.0
+
+    @property
+    def step_days(self) -> float:
+        return self.days / self.steps
+
+    @property
+    def step_years(self) -> float:
+        return self.step_days / self.days_per_year
+
+    @property
+    def years(self) -> Array:
+        """Time since the start at each price, as a column."""
+        return np.arange(self.steps + 1.0)[:, None] * self.step_years
+
+
+def constant(value: float) -> Array:
+    """A column that is the same at every step of every episode."""
+    return np.full((1, 1), float(value))
+
+
+def full(tape: Tape, name: str) -> Array:
+    """One column at the tape's whole shape, as a read-only view."""
+    return np.broadcast_to(tape[name], tape["price"].shape)
+
+
+def chunks(episodes: int, steps: int) -> list[slice]:
+    """Runs of episodes small enough that their columns stay in the processor's cache."""
+    size = max(128, 100_000 // (steps + 1))
+    return [slice(start, min(start + size, episodes)) for start in range(0, episodes, size)]
