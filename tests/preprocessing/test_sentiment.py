@@ -1,0 +1,81 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+
+from qdesk.preprocessing.sentiment import SentimentDictionary
+from qdesk.preprocessing.sentiment_classifier import SentimentClassifier
+
+TEXTS = ["profit soared", "sales soared", "profit sank", "sales sank", "board met", "staff met"]
+LABELS = ["positive", "positive", "negative", "negative", "neutral", "neutral"]
+
+
+@pytest.fixture(scope="module")
+def phrases(data):
+    path = data / "PhraseBank_AllAgree.txt"
+    return pd.read_csv(
+        path, sep="@", names=["text", "label"], encoding="latin-1", quoting=3
+    ).drop_duplicates()
+
+
+def test_a_dictionary_counts_words_and_heeds_negation():
+    words = SentimentDictionary(["GAIN", "good"], ["loss"])
+    texts = ["A good gain, a loss", "no gain", "no loss", "no gain but good good good", "nothing", None]
+    assert list(words.tone(texts)) == pytest.approx([1 / 3, -1, 0, 1 / 2, 0, 0])
+    assert list(words.predict(texts[:3])) == ["positive", "negative", "neutral"]
+    assert list(SentimentDictionary(["gain"], ["loss"], "stem").tone(["gaining", "losses"])) == [1, -1]
+
+
+def test_the_built_in_list():
+    words = SentimentDictionary.built_in()
+    assert list(words.tone(["Stocks rally", "Stocks tumble as fears mount", "Fed meets"])) == [1, -1, 0]
+    assert not set(words.positive) & set(words.negative)
+
+
+def test_a_loughran_mcdonald_cell_holds_a_year(tmp_path):
+    path = tmp_path / "words.csv"
+    path.write_text("Word,Negative,Positive\nNULL,2009,0\nJOLLY,0,2011\nSTALE,-2020,0\nDESK,0,0\n")
+    words = SentimentDictionary.loughran_mcdonald(path)
+    assert (words.positive, words.negative) == (["jolly"], ["null"])
+    path.write_text("a,b\n1,2\n")
+    with pytest.raises(ValueError, match="Word, Positive and Negative"):
+        SentimentDictionary.loughran_mcdonald(path)
+
+
+@pytest.mark.parametrize("labels", [LABELS, [1, 1, -1, -1, 0, 0], [1, 1, -1, -1]])
+def test_a_classifier_learns_and_reloads(labels):
+    model = SentimentClassifier().fit(TEXTS[: len(labels)], labels)
+    loaded = SentimentClassifier.from_dict(json.loads(json.dumps(model.to_dict())))
+    new = ["orders soared", "orders sank"]
+    assert list(loaded.predict(new)) == [labels[0], labels[2]]
+    assert list(np.sign(loaded.tone(new))) == [1, -1]
+    assert loaded.tone(new).equals(model.tone(new))
+
+
+def test_unlabelled_texts_teach_new_words():
+    texts = [*TEXTS[:4], "soared zoomed", "sank cratered"]
+    model = SentimentClassifier(confidence=0.6).fit(texts, [*LABELS[:4], None, np.nan])
+    zoomed, cratered = model.tone(["zoomed", "cratered"])
+    assert zoomed > 0.3
+    assert cratered < -0.3
+
+
+def test_bad_labels_and_damaged_models_are_refused():
+    with pytest.raises(ValueError, match="'great'"):
+        SentimentClassifier().fit(TEXTS[:2], ["great", "negative"])
+    with pytest.raises(ValueError, match="two different labels"):
+        SentimentClassifier().fit(TEXTS[:2], ["positive", None])
+    with pytest.raises(ValueError, match="damaged"):
+        SentimentClassifier.from_dict(SentimentClassifier().fit(TEXTS, LABELS).to_dict() | {"idf": [1.0]})
+
+
+def test_phrasebank_classifier(phrases):
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    assert cross_val_score(SentimentClassifier(), phrases["text"], phrases["label"], cv=folds).mean() >= 0.88
+
+
+def test_phrasebank_with_loughran_mcdonald(phrases, data):
+    words = SentimentDictionary.loughran_mcdonald(data / "LM.csv")
+    assert np.mean(words.predict(phrases["text"]) == phrases["label"]) >= 0.65
