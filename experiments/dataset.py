@@ -136,6 +136,8 @@ def load_dataset(config: DataConfig) -> Dataset:
         repeated = news.reset_index().duplicated().to_numpy()
         found.append(findings(news[repeated], "repeated headline", "dropped"))
         extras["news"] = news[~repeated]
+        if len(news) and news.index[-1] < bars.index[-1].normalize() - 7 * DAY:
+            found.append(findings(news.iloc[-1:], "the news ends before the prices", "neutral from here"))
     if path := paths.get("labelled"):
         extras["labelled"] = _read_labelled(path, config)
     if path := paths.get("dictionary"):

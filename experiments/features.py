@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .dataset import Dataset
 
 LEAST_ROWS = 10
+LIMIT = 10  # an overnight gap can be thirty standard deviations of a minute bar
 
 
 class FeatureConfig(Config):
@@ -28,7 +29,7 @@ class FeatureConfig(Config):
     indicators: tuple[str, ...] | None = None  # columns of `state_inputs`; None is all that the data gives
     scaler: Literal["standard", "minmax", "robust"] = "standard"
     components: Annotated[int, Field(ge=1)] | Annotated[float, Field(gt=0, lt=1)] = 3
-    regimes: Annotated[int, Field(ge=1, le=64)] | Literal["elbow", "silhouette"] = 2
+    regimes: Annotated[int, Field(ge=1, le=LIMIT)] | Literal["elbow", "silhouette"] = 2
     metric: Literal["euclidean", "manhattan"] = "euclidean"
     anomaly: Literal["reconstruction", "distance"] | None = None
 
@@ -82,7 +83,7 @@ class FittedFeatures:
         """Float columns of order one on the bars' index, each row known at that bar's end.
 
         They are `pc1`.. and `regime`, then any of `anomaly`, `forecast`, `sentiment`, `level`, `twist` and
-        `curvature`. Rows are NaN only while warming up.
+        `curvature`. Values are clipped to +-10, and are NaN only while warming up.
         """
         import pandas as pd
 
@@ -95,7 +96,7 @@ class FittedFeatures:
                 "of column and file, or train with fewer features.indicators"
             )
         extras = (extra.transform(dataset) for extra in self.extras.values())
-        return pd.concat([self.state.transform(inputs), *extras], axis=1)
+        return pd.concat([self.state.transform(inputs), *extras], axis=1).clip(-LIMIT, LIMIT)
 
     def to_dict(self) -> dict[str, Any]:
         from ..preprocessing.saved import seal
@@ -125,6 +126,10 @@ def fit_state(config: FeatureConfig, table: pd.DataFrame) -> FittedState:
         raise ValueError(
             f"only {len(rows)} training rows have every indicator, and the market state needs {LEAST_ROWS}; "
             "use more history or a shorter features.window"
+        )
+    if (rows.max() == rows.min()).all():
+        raise ValueError(
+            "the data never changes over the training rows; check the price column and the split"
         )
     options = config.model_dump(include={"scaler", "metric", "anomaly"})
     return FittedState(MarketState(config.components, config.regimes, whiten=True, **options).fit(rows))

@@ -113,7 +113,7 @@ class VolatilityForecast:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         with unseal("VolatilityForecast", saved):
-            self = cls(str(saved["model"]), horizon=saved["horizon"])
+            self = cls(saved["model"], horizon=saved["horizon"])
             self.columns_, self.size_ = [str(name) for name in saved["columns"]], saved["size"]
             curve = numbers(saved, "curve", -1, 3)
             self.curve_ = pd.DataFrame(curve, columns=["size", "training", "validation"]).set_index("size")

@@ -9,6 +9,10 @@ import numpy as np
 VERSION = 1
 
 
+class UnreadableError(ValueError):
+    """A saved fit is damaged, of another kind, or from another version."""
+
+
 def seal(kind: str, **fields: Any) -> dict[str, Any]:
     """`fields` under the header that `unseal` checks, with arrays as lists."""
     plain = {k: v.tolist() if isinstance(v, np.ndarray | np.generic) else v for k, v in fields.items()}
@@ -19,25 +23,23 @@ def seal(kind: str, **fields: Any) -> dict[str, Any]:
 def unseal(kind: str, saved: Any) -> Iterator[None]:
     """Check the header, and report a missing or misshapen field read in the block as damage."""
     if not isinstance(saved, dict) or saved.get("format") != f"qdesk.{kind}":
-        raise ValueError(f"this is not a saved {kind}")
+        raise UnreadableError(f"this is not a saved {kind}")
     if saved.get("version") != VERSION:
-        raise ValueError(
+        raise UnreadableError(
             f"the saved {kind} has version {saved.get('version')!r:.20} and this qdesk reads version "
             f"{VERSION}; upgrade qdesk or fit it again"
         )
     try:
         yield
-    except (LookupError, TypeError, AttributeError, OverflowError) as error:
-        raise ValueError(f"the saved {kind} is damaged ({error!r:.80}); fit it again") from None
+    except UnreadableError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        raise UnreadableError(f"the saved {kind} is damaged ({error!r:.80}); fit it again") from None
 
 
 def numbers(saved: dict[str, Any], key: str, *shape: int, positive: bool = False) -> np.ndarray:
     """Inside `unseal`, the finite array saved under `key`. A size of -1 in `shape` stands for any."""
-    try:
-        values = np.asarray_chkfinite(saved[key], dtype=float)
-        sound = values.size > 0 and values.shape == values.reshape(shape).shape
-    except ValueError:
-        raise KeyError(key) from None
-    if not sound or (positive and values.min() <= 0):
-        raise KeyError(key)
+    values = np.asarray_chkfinite(saved[key], dtype=float)
+    if not values.size or values.shape != values.reshape(shape).shape or (positive and values.min() <= 0):
+        raise ValueError(key)
     return values

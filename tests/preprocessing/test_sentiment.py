@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
-from qdesk.preprocessing.sentiment import SentimentDictionary
+from qdesk.preprocessing.sentiment import SentimentDictionary, recent_tone
 from qdesk.preprocessing.sentiment_classifier import SentimentClassifier
 
 TEXTS = ["profit soared", "sales soared", "profit sank", "sales sank", "board met", "staff met"]
@@ -79,3 +79,21 @@ def test_phrasebank_classifier(phrases):
 def test_phrasebank_with_loughran_mcdonald(phrases, data):
     words = SentimentDictionary.loughran_mcdonald(data / "LM.csv")
     assert np.mean(words.predict(phrases["text"]) == phrases["label"]) >= 0.65
+
+
+def tone_at(times, stamps, tones, days=5):
+    bars = pd.DataFrame({"close": 1.0}, index=times)
+    return recent_tone(bars, pd.Series(tones, pd.to_datetime(stamps, format="ISO8601"), dtype=float), days)
+
+
+def test_a_headline_with_only_a_date_counts_from_the_next_bar_and_then_fades():
+    days = pd.bdate_range("2021-03-01", "2021-03-08")
+    tone = tone_at(days, ["2021-03-01", "2021-03-02", "2021-03-02", "2021-03-06"], [1, 0, -0.4, -1], days=2)
+    assert list(tone) == pytest.approx([0, 1, 0.2, -0.2, 0, -1])
+
+
+def test_a_timed_headline_counts_from_the_end_of_its_bar():
+    bars = pd.date_range("2021-03-01 09:30", periods=4, freq="30min")
+    assert list(tone_at(bars, ["2021-03-01 10:10", "2021-03-01"], [1, -1])) == [0, 1, 1, 1]
+    days = pd.bdate_range("2021-03-01", periods=3)
+    assert list(tone_at(days, ["2021-03-01 11:00", "2021-03-01 17:00"], [1, 0])) == [1, 0.5, 0.5]
