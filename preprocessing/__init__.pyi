@@ -5,12 +5,15 @@ from .cleaning import treat_outliers as treat_outliers
 from .cleaning import unify_dates as unify_dates
 from .cleaning import unify_spellings as unify_spellings
 from .cleaning import unify_units as unify_units
+from .forecast import VolatilityForecast as VolatilityForecast
 from .joining import join_known as join_known
 from .price_cleaning import clean_prices as clean_prices
 from .price_cleaning import total_return_price as total_return_price
 from .prices import read_prices as read_prices
 from .scaling import make_scaler as make_scaler
 from .sentiment import SentimentDictionary as SentimentDictionary
+from .sentiment import recent_tone as recent_tone
+from .sentiment import tones as tones
 from .sentiment_classifier import SentimentClassifier as SentimentClassifier
 from .splits import PurgedWalkForward as PurgedWalkForward
 from .splits import TrainValidationTest as TrainValidationTest

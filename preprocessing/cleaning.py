@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from .cells import TEXT
 from .dates import parse_dates
-from .files import TEXT
 from .numerals import decimal_mark, is_gap, split_amounts
 from .report import combine, findings
 
@@ -23,7 +23,7 @@ def unify_dates(table: pd.DataFrame, column: str, *, dayfirst: bool | None = Non
     if filled.any():
         times[filled] = parse_dates(cells[filled], dayfirst)[0]
     new = pd.Series(times, table.index)
-    changed = filled & (cells.str[:10] != new.dt.strftime("%Y-%m-%d")).to_numpy(bool, na_value=False)
+    changed = filled & (cells.str[:10] != times.astype("M8[D]").astype(str)).to_numpy(bool, na_value=False)
     return _replace(table, column, new, changed, "date format")
 
 
@@ -57,7 +57,7 @@ def unify_spellings(table: pd.DataFrame, column: str, aliases: Mapping[str, str]
 
     def key(cells: pd.Series) -> pd.Series:  # a closing sign is kept, since BBB- is not BBB
         plain = cells.str.normalize("NFKD").str.lower().str.replace("[\u0300-\u036f]", "", regex=True)
-        return plain.str.replace(r"[\s_]|[-.](\pL)|\.$".replace(r"\pL", "[a-z]"), r"\1", regex=True)
+        return plain.str.replace(r"[\s_]|[-.]([a-z])|\.$", r"\1", regex=True)
 
     cells, aliases = _text(table, column), aliases or {}
     wanted = [*aliases.values()] * 2

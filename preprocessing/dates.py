@@ -1,6 +1,7 @@
 """Dates and times as files write them. Each distinct day and clock time is parsed once."""
 
 import re
+import warnings
 from collections.abc import Callable
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
@@ -8,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from .numerals import extract, matches, sample
+from .cells import extract, matches, refuse, share
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
@@ -21,12 +22,15 @@ _CLOCK = re.compile(
 _STAMP = r"^(?P<day>.*?)(?:[ T,_]+(?P<clock>\d\d?:\d\d.*|\d{6}Z?))?$"
 _DAY = 86_400_000_000  # times are microseconds since 1970
 
-WRITTEN_DATE = (
-    r"(?i)^(?:[a-z]{3,9},? )?(?:\d{4}[-/.年] ?\d\d?[-/.月] ?\d|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(?:\d\d)?(?:$|[ T,])"
-    rf"|\d{{8}}[ T]\d|\d{{4}}(?:[-/m]\d\d|[- ]?q[1-4])$|\d\d/\d{{4}}$"
-    rf"|(?:\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*)?{_MONTH}[-/., ]+\d|\d\d?{_MONTH}\d\d)"
+_NO_DATE = "is not a date; correct it, or pass date= or date_format="
+
+WRITTEN_DATE = (  # enough to tell a date from other cells, after any weekday
+    r"(?i)^(?:[a-z]{3,9},? )?(?:\d{4}[-/.年] ?\d\d?[-/.月] ?\d|\d{8}[ T]\d"
+    r"|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(?:\d\d)?(?:$|[ T,])|\d{4}(?:[-/m]\d\d|[- ]?q[1-4])$|\d\d/\d{4}$"
+    rf"|(?:\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*)?{_MONTH}[-/., ]+\d+[a-z]{{0,2}}(?:$|[-/., ]+\d)"
+    rf"|\d\d?{_MONTH}\d\d)"
 )
-NUMERIC_DATE = r"^\d{4,19}(?:\.\d+)?(?:e\+?\d\d?)?$"
+NUMERIC_DATE = r"^\d{4,19}(?:[.,]\d+)?$"
 
 
 def parse_dates(
@@ -42,57 +46,55 @@ def parse_dates(
     """
     if date_format:
         stamps = pd.to_datetime(cells, format=date_format, errors="coerce", utc=True)
-        _refuse(cells, stamps.isna().to_numpy(), f"does not match date_format={date_format!r}")
+        refuse(cells, stamps.isna().to_numpy(), f"does not match date_format={date_format!r}")
         local = stamps.dt.tz_localize(None).to_numpy("M8[us]").view(np.int64)
         offset = np.zeros(len(cells)) if "%z" in date_format else np.full(len(cells), np.nan)
-    elif matches(sample(cells), NUMERIC_DATE).mean() > 0.5:
+    elif share(cells, NUMERIC_DATE) > 0.5:
         local, offset = _numeric(cells)
     else:
         local, offset = _written(cells, dayfirst)
-    times = pd.DatetimeIndex(local.view("M8[us]"), name="date")
+    return _on_one_clock(pd.DatetimeIndex(local.view("M8[us]"), name="date"), offset, timezone)
+
+
+def _on_one_clock(
+    local: pd.DatetimeIndex, offset: np.ndarray, timezone: str | None
+) -> tuple[pd.DatetimeIndex, str | None]:
+    try:
+        zone = ZoneInfo(timezone) if timezone else None
+    except (KeyError, ValueError, OSError) as error:
+        raise ValueError(f"timezone={timezone!r} is not a zone name like 'America/New_York'") from error
     stamped = ~np.isnan(offset)
-    if not stamped.any() or not (local % _DAY).any():  # midnight with an offset is a plain date
-        return times, timezone
-    utc = times - np.nan_to_num(offset).astype("m8[us]")
-    if timezone:
-        try:
-            converted = utc.tz_localize("UTC").tz_convert(ZoneInfo(timezone)).tz_localize(None)
-        except (KeyError, ValueError, OSError) as error:
-            raise ValueError(f"timezone={timezone!r} is not a zone name like 'America/New_York'") from error
-        return converted.where(stamped, times), timezone
-    if stamped.all() and (
-        not offset.any()
-        or (np.diff(local[utc.argsort(kind="stable")]) <= 0)[np.diff(utc.sort_values()) > 0].any()
-    ):
-        return utc, "UTC"
-    return times, None
-
-
-def _refuse(
-    cells: pd.Series, bad: np.ndarray, reason: str = "is not a date; correct it, or pass date_format="
-) -> None:
-    if bad.any():
-        first = int(bad.argmax())
-        raise ValueError(
-            f"line {cells.index[first]}: {str(cells.iloc[first])[:40]!r} in column {cells.name!r} {reason}"
+    if not stamped.any() or local.is_normalized:  # midnight with an offset is a plain date
+        return local, timezone
+    utc = pd.DatetimeIndex(local.to_numpy() - np.nan_to_num(offset).astype("m8[us]"), name=local.name)
+    if zone:
+        return utc.tz_localize("UTC").tz_convert(zone).tz_localize(None).where(stamped, local), timezone
+    if not stamped.all():
+        return local, None
+    in_order = local[np.unique(utc, return_index=True)[1]]
+    if not (in_order.is_monotonic_increasing and in_order.is_unique):
+        warnings.warn(
+            "the file's clock runs backwards where its offset changes, so times are in UTC", stacklevel=2
         )
+        return utc, "UTC"
+    return local, None if offset.any() else "UTC"
 
 
 def _numeric(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Years, 202401, 20240131, 20240131093000, spreadsheet serial days, and epoch times in any unit."""
-    _refuse(cells, ~matches(cells, NUMERIC_DATE))
-    values, unstamped = cells.astype(float).to_numpy(), np.full(len(cells), np.nan)
+    refuse(cells, ~matches(cells, NUMERIC_DATE), _NO_DATE)
+    values, unstamped = cells.str.replace(",", ".").astype(float).to_numpy(), np.full(len(cells), np.nan)
     for digits in (4, 6, 8, 12, 14):
         if 17 * 10 ** (digits - 2) <= np.median(values) < 21 * 10 ** (digits - 2):
             whole = cells.str.replace(r"\.0+$", "", regex=True)
             stamps = pd.to_datetime(whole, format="%Y%m%d%H%M%S"[: digits - 2], errors="coerce")
-            _refuse(cells, stamps.isna().to_numpy() | (whole.str.len() != digits).to_numpy(bool))
+            refuse(cells, stamps.isna().to_numpy() | (whole.str.len() != digits).to_numpy(bool), _NO_DATE)
             return stamps.to_numpy("M8[us]").view(np.int64), unstamped
     if np.median(values) < 73_000:  # days since 1899-12-30, to the second
-        _refuse(cells, (values < 10_000) | (values > 73_000))
+        refuse(cells, (values < 10_000) | (values > 73_000), _NO_DATE)
         return np.round((values - 25_569) * 86_400).astype(np.int64) * 10**6, unstamped
     seconds = values / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], values)
-    _refuse(cells, (seconds < 1e8) | (seconds > 4.2e9))
+    refuse(cells, (seconds < 1e8) | (seconds > 4.2e9), _NO_DATE)
     return np.round(seconds * 1e6).astype(np.int64), np.zeros(len(cells))
 
 
@@ -105,25 +107,39 @@ def _written(cells: pd.Series, dayfirst: bool | None) -> tuple[np.ndarray, np.nd
     parts = extract(cells, _STAMP)
     clock, offset = _each(parts["clock"], _clock)
     by_day, by_month, by_year = _each(parts["day"], _readings)
-    _refuse(cells, np.isnan(clock) | (np.isnan(by_day) & np.isnan(by_month)))
+    refuse(cells, np.isnan(clock) | (np.isnan(by_day) & np.isnan(by_month)), _NO_DATE)
     if dayfirst is None:
         day_fits, month_fits = not np.isnan(by_day).any(), not np.isnan(by_month).any()
         if day_fits and month_fits:
-            _refuse(
+            refuse(
                 cells, by_day != by_month, "may have the day or the month first; pass dayfirst=True or False"
             )
         days = by_day if np.isnan(by_day).sum() <= np.isnan(by_month).sum() else by_month
         if not np.isnan(by_year).any() and np.abs(np.diff(by_year)).sum() < np.abs(np.diff(days)).sum():
-            _refuse(cells, by_year != days, "may have the year first; pass date_format=, or dayfirst= if not")
+            refuse(cells, by_year != days, "may have the year first; pass date_format=, or dayfirst= if not")
     else:
         days = by_day if dayfirst else by_month
-    _refuse(cells, np.isnan(days), "has day and month in the other order; correct it, or check dayfirst=")
-    plain, steps = by_day == by_month, np.diff(days)
-    if plain.any() and not plain.all() and (steps > 0).any() and (steps < 0).any():
-        early = pd.DatetimeIndex(days.astype("M8[D]")).day <= 12  # pyright: ignore[reportAttributeAccessIssue]
-        if (early == plain).all():
-            _refuse(cells, ~plain, "is text among real dates: a spreadsheet has swapped their day and month")
+    refuse(cells, np.isnan(days), "has day and month in the other order; correct it, or check dayfirst=")
+    if _half_swapped(days, by_day == by_month):
+        refuse(cells, by_day != by_month, "is text among dates whose day and month a spreadsheet has swapped")
     return days.astype(np.int64) * _DAY + clock.astype(np.int64), offset
+
+
+def _half_swapped(days: np.ndarray, converted: np.ndarray) -> bool:
+    """Whether the dates are in order only once the converted ones are swapped back.
+
+    A spreadsheet set to the other convention turns days up to 12 into wrong dates and leaves the rest as text.
+    """
+
+    def ordered(values: np.ndarray) -> bool:
+        return bool((np.diff(values) >= 0).all() or (np.diff(values) <= 0).all())
+
+    if converted.all() or not converted.any() or ordered(days):
+        return False
+    text = days[converted].astype("M8[D]").astype(str)
+    swapped = days.astype("M8[D]")
+    swapped[converted] = pd.to_datetime(text, format="%Y-%d-%m", errors="coerce")
+    return not np.isnat(swapped).any() and ordered(swapped.view(np.int64))
 
 
 def _clock(text: str) -> tuple[float, float]:

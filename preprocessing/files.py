@@ -17,10 +17,11 @@ import pyarrow.csv as arrow_csv
 import pyarrow.parquet as parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
+from .cells import TEXT
+
 MAX_FILE_BYTES = 1_000_000_000
 MAX_CELLS = 200_000_000
 MAX_COLUMNS = 20_000
-TEXT = pd.StringDtype("pyarrow")
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SEPARATORS = "\t;|,@"  # the comma comes late: it also marks decimals and thousands
@@ -87,11 +88,15 @@ def _workbook(content: bytes) -> list[Grid]:
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     grids = []
     for name in book.sheet_names:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         _limit(sheet.total_height * sheet.total_width, MAX_CELLS, "cells")
-        rows = [[str(cell).removesuffix(".0") for cell in row] for row in sheet.to_python(False)]
+        rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
         grids.append(_grid(_from_rows(rows, max(map(len, rows), default=1)), name))
     return grids
+
+
+def _cell_text(cell: object) -> str:
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def _decode(content: bytes, encoding: str | None) -> str:

@@ -14,7 +14,7 @@ _PERIODS = {
     "year": ("Y", 360),
     "quarter": ("Q", 88),
     "month": ("M", 27),
-    "week": ("W", 7),
+    "week": ("W-SAT", 7),
 }  # code, least days
 _TREASURY_YIELD = re.compile(r"RIFLGFC|DGS\d|DTB\d|[\d.]+ (?:Mo|Month|Yr)$")
 
@@ -49,15 +49,11 @@ def join_known(
     times, stamps = times_of(bars), times_of(table, "other")
     rule = _rule(table, stamps) if known == "auto" else known
     intraday = bar_length(times) < DAY
-    if rule in ("stamp", "bar"):
-        if times.tz and stamps.tz:
-            stamps = stamps.tz_convert(times.tz)
-        elif (
-            _clock(bars) != _clock(other)
-            and (intraday or _clock(other) == "UTC")
-            and "UTC" in (_clock(bars), _clock(other))
-        ):
-            raise ValueError("only one of the tables is in UTC; read both with the same timezone=")
+    clocks = {_clock(bars), _clock(other)}
+    if times.tz and stamps.tz and rule in ("stamp", "bar"):
+        stamps = stamps.tz_convert(times.tz)
+    elif rule in ("stamp", "bar") and len(clocks) > 1 and ("UTC" in clocks or None not in clocks):
+        raise ValueError("bars and other are on different clocks; read both with the same timezone=")
     closing = DAY - pd.Timedelta("1us") if _clock(bars) == "UTC" else pd.Timedelta(hours=16)
     if close is not None:
         closing = pd.Timestamp(f"2000-01-01 {close}") - pd.Timestamp("2000-01-01")
@@ -66,11 +62,12 @@ def join_known(
     arrivals = (_known_at(stamps, rule, closing) + pd.Timedelta(lag)).to_numpy("M8[us]")
 
     order = np.lexsort((stamps.tz_localize(None), arrivals))
+    tolerance = None if max_age is None else pd.Timedelta(max_age)
     columns = {}
     for i in range(table.shape[1]):
         values = table.iloc[order, i].set_axis(pd.DatetimeIndex(arrivals[order])).dropna()
         values = values[~values.index.duplicated(keep="last")]
-        columns[i] = values.reindex(ends, method="ffill", tolerance=max_age and pd.Timedelta(max_age)).array
+        columns[i] = values.reindex(ends, method="ffill", tolerance=tolerance).array
     return pd.DataFrame(columns, times).set_axis(table.columns, axis=1)
 
 

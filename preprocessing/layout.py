@@ -2,14 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import accumulate, dropwhile
 
 import numpy as np
 import pandas as pd
 
+from .cells import matches, share
 from .dates import NUMERIC_DATE, WRITTEN_DATE
 from .files import Grid
-from .names import is_known
-from .numerals import NUMBER, matches, sample
+from .names import find, is_known
+from .numerals import NUMBER
+
+_TOTAL = r"(?i)^(?:total|sum|average|mean)"
 
 
 @dataclass(frozen=True)
@@ -22,58 +26,71 @@ class Block:
     dated: bool
 
 
+@dataclass
+class _Heading:
+    names: list[str]
+    title: str
+    line: pd.Series | None
+
+
 def find_blocks(grid: Grid, header: int | bool | None = None) -> list[Block]:
     """The tables in ``grid``. ``header`` is the line that names the columns, or False if none does."""
     cells = grid.cells.iloc[header - 1 :] if header else grid.cells
-    filled = (cells != "").to_numpy(bool, na_value=False)
-    cells, counts = cells[filled.any(axis=1)], filled.sum(axis=1)[filled.any(axis=1)]
+    counts = _filled(cells).sum(axis=1)
+    cells, counts = cells[counts > 0], counts[counts > 0]
     if cells.empty:
         return []
-    is_data = _dated_rows(cells)
-    dated = bool(is_data.any())
-    if not dated:
-        is_data = _undated_rows(cells, counts)
-    if header is not None:
-        is_data[0] = header is False and (is_data[0] or not dated)
-    heads = _header_rows(cells, counts, is_data)
-    data = np.flatnonzero(is_data)
-    # A row of names below data starts another table, unless it repeats the header with no title above it.
-    runs = [run for run in np.split(data, np.unique(np.searchsorted(data, heads))) if run.size]
-    tables: list[tuple[list[str], str, pd.Series | None, list[np.ndarray]]] = []
+    is_data = _dated_rows(cells, counts)
+    if not (dated := bool(is_data.any())):
+        is_data = _undated_rows(cells, counts) | (header is not None)
+    if header:
+        is_data[0] = False
+    tables: list[tuple[_Heading, list[np.ndarray]]] = []
     end = 0
-    for run in runs:
-        start = run[np.argmax(counts[run] > 1)] if not tables else run[0]  # a date alone may be a title
-        above = cells.iloc[:1] if header and not tables else cells.iloc[max(end, start - 50) : start]
-        names, title, line = _header(above, cells.iloc[start])
-        if line is not None and line.name < cells.index[run[0]]:
-            start = run[0]
-        rows, end = np.arange(start, run[-1] + 1), run[-1] + 1
-        if tables and names == tables[-1][0] and not title:
-            tables[-1][3].append(rows)
-        else:
-            tables.append((names, title, line, [rows]))
+    for rows in _runs(cells, counts, is_data):
+        above = cells.iloc[:1] if header and not tables else cells.iloc[max(end, rows[0] - 50) : rows[0]]
+        heading, end = _heading(above, int(np.median(counts[rows])), header is False), rows[-1] + 1
+        if not tables or heading.names != tables[-1][0].names or heading.title:  # else a repeated header
+            tables.append((heading, []))
+        tables[-1][1].append(rows)
     blocks = []
-    for names, title, line, parts in tables:
-        body = cells.iloc[np.concatenate(parts)]
-        if line is not None:
-            _check_widths(body, line)
-        used = (body != "").any().to_numpy() | [not name.startswith("unnamed_") for name in names]
-        body = body.set_axis(names, axis=1).loc[:, used]
-        blocks.append(Block(body, f"{grid.sheet} {title}".strip(), grid.sep, dated))
+    for heading, runs in tables:
+        body = cells.iloc[np.concatenate(runs)]
+        if heading.line is not None:
+            _check_widths(body, heading.line)
+        used = _filled(body).any(axis=0) | ~np.char.startswith(heading.names, "unnamed_")
+        body = body.set_axis(heading.names, axis=1).loc[:, used]
+        blocks.append(Block(body, f"{grid.sheet} {heading.title}".strip(), grid.sep, dated))
     return blocks
 
 
-def _dated_rows(cells: pd.DataFrame) -> np.ndarray:
-    """Rows with a date in the column that has most of them; a first column of long numbers will do."""
+def _filled(cells: pd.DataFrame) -> np.ndarray:
+    return (cells != "").to_numpy(bool, na_value=False)
+
+
+def _count(cells: pd.DataFrame, pattern: str) -> np.ndarray:
+    """How many cells of each row contain ``pattern``."""
+    return np.sum([matches(column, pattern) for _, column in cells.items()], axis=0)
+
+
+def _dated_rows(cells: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
+    """Rows with a date in the column that has most of them, or else in a first column of long numbers."""
     probe = cells.iloc[:: len(cells) // 200 + 1]
-    counts = [matches(column, WRITTEN_DATE).sum() for _, column in probe.items()]
-    if max(counts) > len(probe) / 4:
-        return np.array(matches(cells.iloc[:, int(np.argmax(counts))], WRITTEN_DATE))
-    first = sample(cells.iloc[:, 0])
-    numeric = matches(first, NUMERIC_DATE)
-    if numeric.sum() > len(first) / 2 and matches(first, NUMBER).sum() == numeric.sum():
-        return np.array(matches(cells.iloc[:, 0], NUMERIC_DATE))
-    return np.zeros(len(cells), bool)
+    dates = [matches(column, WRITTEN_DATE).sum() for _, column in probe.items()]
+    written = max(dates) > max(np.count_nonzero(_count(probe, r"\d")) / 3, len(probe) / 10)
+    key = cells.iloc[:, int(np.argmax(dates)) if written else 0]
+    wide = counts > 1
+    numeric = matches(key, NUMERIC_DATE) & wide
+    if not written:
+        first = int(numeric.argmax())
+        name = key.iloc[first - 1] if first and wide[first - 1] else ""
+        all_long = share(key[wide], NUMBER) == share(key[wide], NUMERIC_DATE) > 0.5
+        return numeric & bool(all_long and (not name or find("date", [name])))
+    rows = matches(key, WRITTEN_DATE) | numeric
+    # A full row that lacks its date is data too, so that it cannot pass for a footnote.
+    blank = np.flatnonzero(matches(key, "^$") & (counts >= np.median(counts) - 1) & (np.cumsum(wide) > 1))
+    rows[blank] = (_count(cells.iloc[blank], NUMBER) > 0) & (_count(cells.iloc[blank], _TOTAL) == 0)
+    return rows
 
 
 def _undated_rows(cells: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
@@ -85,53 +102,51 @@ def _undated_rows(cells: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
     return np.arange(len(cells)) >= first + (not headless)
 
 
-def _header_rows(cells: pd.DataFrame, counts: np.ndarray, is_data: np.ndarray) -> np.ndarray:
-    """Rows of two or more cells, mostly words."""
-    rows = np.flatnonzero(~is_data & (counts > 1))
-    numbers = sum(matches(column, NUMBER).astype(int) for _, column in cells.iloc[rows].items())
-    words = sum(matches(column, r"\pL").astype(int) for _, column in cells.iloc[rows].items())
-    known = [any(map(is_known, row)) for row in cells.iloc[rows[:1000], :3].fillna("").to_numpy()]
-    return rows[(numbers == 0) & (words > 1) | np.isin(np.arange(len(rows)), np.flatnonzero(known))]
+def _runs(cells: pd.DataFrame, counts: np.ndarray, is_data: np.ndarray) -> list[np.ndarray]:
+    """The stretches of data between rows of names. A few narrow rows at the top are export details."""
+    data, rest = np.flatnonzero(is_data), np.flatnonzero(~is_data & (counts > 1))
+    if not data.size:
+        return []
+    wordy = _count(cells.iloc[rest], r"\pL") > _count(cells.iloc[rest], NUMBER)
+    runs = np.split(data, np.unique(np.searchsorted(data, rest[wordy])))
+    width = np.median(counts[data])
+    kept = dropwhile(lambda run: len(run) < 4 and counts[run].max() < width, filter(len, runs))
+    return [np.arange(run[0], run[-1] + 1) for run in kept]
 
 
-def _header(above: pd.DataFrame, first: pd.Series) -> tuple[list[str], str, pd.Series | None]:
-    """Column names, title and header line, from the rows above a table's first row.
+def _heading(above: pd.DataFrame, width: int, headless: bool) -> _Heading:
+    """The header is the row above a table with most distinct cells, familiar names counting double.
 
-    The header is the row with most distinct cells, familiar names counting double. Other rows name the columns
-    that it leaves empty, and tell apart those that it names alike (``Close`` over ``AAPL`` and ``MSFT``).
+    Rows below it name the columns that it leaves empty, and any row may tell apart those that it names alike
+    (``Close`` over ``AAPL`` and ``MSFT``). Lone cells make the title.
     """
     rows: list[list[str]] = above.fillna("").to_numpy().tolist()
     sizes = [sum(map(bool, row)) for row in rows]
-    width = int((first != "").sum())
-    title = " ".join(max(row) for row, size in zip(rows, sizes, strict=True) if size == 1 and width > 1)
-    wide = [
-        i for i, row in enumerate(rows) if sizes[i] > width / 2 or (sizes[i] == 1 == width - 1 and not row[0])
-    ]
-    names, line = [""] * len(first), None
+    wide = [i for i, row in enumerate(rows) if sizes[i] + (not row[0]) > width / 2 and not headless]
+    title = " ".join(max(row) for i, row in enumerate(rows) if sizes[i] == 1 and i not in wide)
+    names, line = [""] * above.shape[1], None
     if wide:
         best = max(reversed(wide), key=lambda i: len(set(rows[i]) - {""}) + sum(map(is_known, rows[i])))
         names, line = rows[best], above.iloc[best]
-        for row in (row for i, row in enumerate(rows) if i != best and (sizes[i] > 1 or i == best + 1)):
-            seen, groups = Counter(names), pd.Series(row).where(lambda cells: cells != "").ffill().fillna("")
+        for i in sorted(set(range(len(rows))) - {best}, key=lambda i: abs(i - best)):
+            seen, groups = Counter(filter(None, names)), accumulate(rows[i], lambda left, cell: cell or left)
             names = [
-                f"{name} {group}".strip()
-                if name and seen[name] > 1
-                else name or (cell if row in rows[best:] else "")
-                for name, cell, group in zip(names, row, groups, strict=True)
+                f"{name} {group}" if seen[name] > 1 and sizes[i] > 1 else name or (cell if i > best else "")
+                for name, cell, group in zip(names, rows[i], groups, strict=True)
             ]
-    names = [" ".join(name.lstrip("\ufeff").split()) or f"unnamed_{i + 1}" for i, name in enumerate(names)]
+    names = [" ".join(name.split()) or f"unnamed_{i + 1}" for i, name in enumerate(names)]
     seen = Counter(names)
-    return [name if seen[name] == 1 else f"{name} ({i + 1})" for i, name in enumerate(names)], title, line
+    return _Heading([n if seen[n] == 1 else f"{n} ({i + 1})" for i, n in enumerate(names)], title, line)
 
 
 def _check_widths(body: pd.DataFrame, header: pd.Series) -> None:
     """A line with a field too many or too few has its values under the wrong names."""
-    absent, filled = body.isna().to_numpy(), (body != "").to_numpy(bool, na_value=False)
+    absent, filled = body.isna().to_numpy(), _filled(body)
     long = filled[:, header.isna().to_numpy()].any(axis=1)
     short = absent[:, filled.mean(axis=0) > 0.5].any(axis=1) & (filled.sum(axis=1) > 1)
     if (bad := long | short).any():
         row = int(bad.argmax())
         raise ValueError(
-            f"line {body.index[row]} has {(~absent[row]).sum()} fields but the header on line {header.name} has "
-            f"{header.count()}; correct it, or pass sep= or header="
+            f"line {body.index[row]} has {(~absent[row]).sum()} fields but the header on line {header.name} "
+            f"has {header.count()}; correct it, or pass sep= or header="
         )

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 
 _NAMES = {
-    "date": "date, datetime, date time, timestamp, time stamp, trade date, trading date, open time, time period, "
-    "observation date, datum, fecha, data, dates, day, dt, time, gmt time, local time, period, month, year, "
-    "unix, epoch, ts, t, 日期, 日付",
+    "date": "date, datetime, timestamp, trade date, trading date, open time, time period, observation date, "
+    "datum, fecha, data, dates, day, dt, time, gmt time, local time, period, month, year, unix, epoch, ts, "
+    "t, 日期, 日付",
     "time": "time, uhrzeit, zeit, heure, hora",
     "close": "close, close last, closing, px last, schlusskurs, schluss, cloture, clôture, cierre, chiusura, "
     "fechamento, slot, zamkniecie, 收盘, 收盘价, 終値, settle, settlement, last, zuletzt, dernier, último, "
@@ -26,7 +26,7 @@ _KNOWN = {name.replace(" ", "") for names in ALIASES.values() for name in names 
 
 
 def words(name: str) -> str:
-    """A name in lower-case words, less numbering, units and "price": ``4. Close Price (USD)`` is ``close``."""
+    """Lower-case words, less numbering, units and "price": ``4. Close Price (USD)`` is ``close``."""
     name = re.sub(r"^\d+[a-z]?\. |(?<=.)(?:\(.*?\)|\[.*?\])", " ", name).lower()
     found = re.findall(r"[^\W_]+|%", name)
     return " ".join([word for word in found if word != "price"] or found)

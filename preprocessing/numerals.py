@@ -7,15 +7,19 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|[A-Z]{3}|kr\.?|zł"
-_SCALES = {"": 0, "k": 3, "m": 6, "mn": 6, "mio": 6, "b": 9, "bn": 9, "mrd": 9, "t": 12}
+from .cells import extract, matches, refuse
+
+_CODES = "USD EUR GBP GBX JPY CHF CAD AUD NZD CNY HKD SGD INR KRW SEK NOK DKK PLN CZK HUF TRY BRL MXN ZAR RUB"
+_CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹₩₽₺₪]|{_CODES.replace(' ', '|')}|kr\.?|zł"
+_SCALES = {"k": 3, "m": 6, "mn": 6, "mio": 6, "b": 9, "bn": 9, "mrd": 9, "t": 12}
 _MINUS = "-\u2212\u2013("
 _SPACE = " \u00a0\u202f\u2009"
 _GROUPS = f"{_SPACE}'\u2019"
-_MISSING = r"(?:[-.?\x{2013}\x{2014}]*|n[/.]?[adc]\.?|nan|nat|null|none|<na>|[-+]?inf(?:inity)?|#(?:n/a.*|nv|[a-z/0]+[!?]))"
-_GAP = rf"^(?i:{_MISSING})$"
+_GAP = (  # dots and dashes, N/A and its kin, and spreadsheet errors
+    r"(?i)^(?:[-.?\x{2013}\x{2014}]*|n[/.]?[adc]\.?|nan|nat|null|none|<na>|[-+]?inf(?:inity)?"
+    r"|#(?:n/a.*|nv|[a-z/0]+[!?]))$"
+)
 
 
 def _pattern(digits: str) -> str:
@@ -23,7 +27,7 @@ def _pattern(digits: str) -> str:
     return (
         rf"^(?P<sign>{sign}){space}(?P<before>{_CURRENCY})?{space}(?P<late_sign>{sign})"
         rf"(?P<digits>{digits})(?:[eE](?P<power>[-+]?\d{{1,3}}))?{space}"
-        rf"(?P<scale>(?i:{'|'.join(_SCALES)})){space}(?P<after>%|{_CURRENCY})?\)?$"
+        rf"(?P<scale>(?i:{'|'.join(_SCALES)})?){space}(?P<after>%|{_CURRENCY})?\)?$"
     )
 
 
@@ -35,25 +39,6 @@ def _digits(decimal: str, thousands: str) -> str:
 
 _STYLES = {".": _pattern(_digits(".", ",")), ",": _pattern(_digits(",", "."))}
 NUMBER = re.sub(r"\?P<\w+>", "?:", "|".join(_STYLES.values()))
-
-
-def matches(cells: pd.Series, pattern: str) -> np.ndarray:
-    """Which text cells contain ``pattern``, in RE2 syntax."""
-    found = pc.call_function("match_substring_regex", [pa.array(cells)], pc.MatchSubstringOptions(pattern))
-    return np.asarray(found.fill_null(False))
-
-
-def extract(cells: pd.Series, pattern: str) -> pd.DataFrame:
-    """``Series.str.extract`` for named groups, which pandas itself runs cell by cell in Python."""
-    found = pc.call_function("extract_regex", [pa.array(cells)], pc.ExtractRegexOptions(pattern))
-    parts = pa.table(found.flatten(), names=[field.name for field in found.type])
-    return parts.to_pandas(types_mapper=lambda _: cells.dtype).set_axis(cells.index)
-
-
-def sample(cells: pd.Series) -> pd.Series:
-    """A thousand or so of the non-empty cells, evenly spread."""
-    filled = np.flatnonzero((cells != "").to_numpy(bool, na_value=False))
-    return cells.iloc[filled[:: len(filled) // 1000 + 1]]
 
 
 def is_gap(cells: pd.Series, missing: Collection[str] = ()) -> np.ndarray:
@@ -82,17 +67,16 @@ def _floats(cells: pd.Series) -> np.ndarray:
 
 def split_amounts(cells: pd.Series, decimal: str) -> tuple[pd.Series, pd.Series]:
     """Each cell's value (NaN if it is no number) and its currency or percent sign (``""`` if none)."""
-    if decimal == ".":
-        with suppress(pa.ArrowInvalid):
-            return pd.Series(_floats(cells), cells.index), cells.str.slice(0, 0)
+    with suppress(pa.ArrowInvalid):  # bare numbers need no pattern
+        bare = cells if decimal == "." else cells.str.replace(".", " ").str.replace(",", ".")
+        return pd.Series(_floats(bare), cells.index), cells.str.slice(0, 0)
     parts = extract(cells, _STYLES[decimal])
     digits = parts["digits"].str.replace(rf"[^\d{decimal}]", "", regex=True).str.replace(",", ".")
     power = _floats(parts["power"].mask(parts["power"] == "", "0"))
-    for suffix, zeros in _SCALES.items():
-        power += zeros * matches(parts["scale"], f"(?i)^{suffix}$") if zeros else 0
-    if np.nan_to_num(power).any():  # shifting the point in the text keeps 1.1M exactly 1,100,000
-        digits = digits + "e" + pd.Series(np.nan_to_num(power).astype(int), cells.index).astype(cells.dtype)
-    negative = matches(parts["sign"], f"[{_MINUS}]") | matches(parts["late_sign"], f"[{_MINUS}]")
+    power = np.nan_to_num(power + parts["scale"].str.lower().map(_SCALES).astype(float).fillna(0)).astype(int)
+    if power.any():  # shifting the point in the text keeps 1.1M exactly 1,100,000
+        digits = digits + "e" + pd.Series(power, cells.index).astype(cells.dtype)
+    negative = matches(parts["sign"] + parts["late_sign"], f"[{_MINUS}]")
     values = pd.Series(np.where(negative, -1, 1) * _floats(digits), cells.index)
     return values, parts["before"].mask(parts["before"] == "", parts["after"])
 
@@ -101,11 +85,8 @@ def parse_numbers(cells: pd.Series, decimal: str, missing: Collection[str] = ())
     """Floats, NaN at missing-value marks. Anything else, or a mix of currencies, is refused."""
     filled = cells[~is_gap(cells, missing)]
     values, units = split_amounts(filled, decimal)
-    if (bad := filled[~np.isfinite(values)]).size:
-        raise ValueError(
-            f"line {bad.index[0]}: {bad.iloc[0][:40]!r} in column {cells.name!r} is not a number with "
-            f"decimal={decimal!r}; correct it, or list it in missing="
-        )
+    reason = f"is not a number with decimal={decimal!r}; correct it, or list it in missing="
+    refuse(filled, ~np.isfinite(values.to_numpy()), reason)
     if len(found := units[units != ""].drop_duplicates()) > 1:
         raise ValueError(
             f"line {found.index[1]}: column {cells.name!r} mixes {found.iloc[0]} and {found.iloc[1]}; "

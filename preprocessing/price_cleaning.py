@@ -9,7 +9,8 @@ import pandas as pd
 from .clock import DAY, bar_length, by_time_of_day, is_overnight, times_of
 from .report import combine, findings
 
-_SPLITS = np.log([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100])
+_RATIOS = np.log([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100])
+_SPLITS = np.r_[-np.log(1.5), -_RATIOS, _RATIOS]  # as log returns
 
 
 def clean_prices(
@@ -36,14 +37,17 @@ def clean_prices(
         raise ValueError("bars must have a 'close' column")
     if not (0 < max_move < 1 and max_sigmas > 0 and 0 <= min_volume < 1):
         raise ValueError("max_move must be within (0, 1), min_volume within [0, 1) and max_sigmas positive")
-    bars, after_hole, report = _usable_rows(bars)
-    report += _mend_columns(bars, -np.log1p(-max_move))
+    bars, broken, report = _usable_rows(bars)
+    report += _mend_columns(bars)
     kept = _kept_rows(times_of(bars), keep)
-    broken = after_hole.copy()
-    for found, flagged in (_jumps(bars, kept, max_move, max_sigmas), _thin_volume(bars, kept, min_volume)):
+    for found, rows in (
+        _jumps(bars, kept, max_move, max_sigmas),
+        _holes(bars, kept),
+        _thin_volume(bars, kept, min_volume),
+    ):
         report.append(found)
-        broken |= flagged
-    bars["broken"] = broken
+        broken |= rows
+    bars["broken"] = broken | bars.get("broken", False)
     return bars, combine(report)
 
 
@@ -66,14 +70,8 @@ def _usable_rows(bars: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray, list[pd.
     usable = ~(absent | worthless)
     repeated = np.zeros(len(bars), bool)
     repeated[usable] = bars.index[usable].duplicated()
-    if len(
-        clashes := close[
-            repeated & (close != close[usable].groupby(level=0).first().reindex(close.index)).to_numpy()
-        ]
-        if repeated.any()
-        else []
-    ):
-        raise ValueError(f"two rows disagree about the close at {clashes.index[0]}; drop one")
+    if repeated.any() and (clashes := close[usable].groupby(level=0).nunique() > 1).any():
+        raise ValueError(f"two rows disagree about the close at {clashes.idxmax()}; drop one")
     for rows, problem in (
         (absent, "no close"),
         (worthless, "price not positive"),
@@ -89,7 +87,7 @@ def _usable_rows(bars: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray, list[pd.
     return bars, np.diff(holes, prepend=holes[0]) > 0, report
 
 
-def _mend_columns(bars: pd.DataFrame, limit: float) -> list[pd.DataFrame]:
+def _mend_columns(bars: pd.DataFrame) -> list[pd.DataFrame]:
     """Blank impossible opens, highs, lows and volumes, and fill gaps in the adjusted close, in place."""
     report = []
     close = bars["close"]
@@ -98,9 +96,9 @@ def _mend_columns(bars: pd.DataFrame, limit: float) -> list[pd.DataFrame]:
         values = bars[name].astype(float)
         bad = np.isinf(values) | (values < 0 if name == "volume" else values <= 0)
         if name == "high":
-            bad |= (values > ends.max(axis=1) * np.exp(limit)) | (values < bars.get("low", 0))
+            bad |= (values > ends.max(axis=1) * 2) | (values < bars.get("low", 0))
         elif name == "low":
-            bad |= values < ends.min(axis=1) * np.exp(-limit)
+            bad |= values < ends.min(axis=1) / 2
         report.append(findings(values[bad], "impossible value", "blanked"))
         bars[name] = values.mask(bad)
     if "adj_close" in bars:
@@ -144,13 +142,20 @@ def _jumps(
     broken = (jump | undone | pd.Series(outside & ~kept).shift(fill_value=False)).to_numpy() & ~kept
     # The report, unlike the flags, may look one row ahead to name the cause.
     tick = (undone | undone.shift(-1, fill_value=False) | outside).to_numpy()[broken]
-    split = (np.abs(size.to_numpy()[broken, None] - _SPLITS) < 0.05).any(axis=1)
+    split = (np.abs(change.to_numpy()[broken, None] - _SPLITS) < 0.05).any(axis=1)
     problem = np.select([tick, split], ["bad tick", "unadjusted split"], "jump")
     report = [
         findings(price[broken], problem, "marked broken"),
         findings(price[unpriced], "gap", "marked broken"),
     ]
     return combine(report), broken | unpriced | np.r_[False, unpriced[:-1]]
+
+
+def _holes(bars: pd.DataFrame, kept: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    """Rows that follow a pause longer than any holiday."""
+    times = times_of(bars)
+    late = (times.to_series().diff() > DAY * 14 + bar_length(times) * 1.5).to_numpy() & ~kept
+    return findings(bars["close"][late], "missing rows before", "marked broken"), late
 
 
 def _thin_volume(bars: pd.DataFrame, kept: np.ndarray, min_volume: float) -> tuple[pd.DataFrame, np.ndarray]:

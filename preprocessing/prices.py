@@ -7,9 +7,19 @@ from typing import Literal
 import pandas as pd
 
 from . import names
+from .cells import matches
 from .layout import Block
-from .numerals import is_gap
-from .tables import by_time, column_named, is_numeric, listing, load_block, naming, split_dates, to_numbers
+from .tables import (
+    Header,
+    by_time,
+    column_named,
+    is_numeric,
+    listing,
+    load_block,
+    naming,
+    split_dates,
+    to_numbers,
+)
 
 FIELDS = ("open", "high", "low", "close", "adj_close", "volume")
 
@@ -27,7 +37,7 @@ def read_prices(
     table: int | str | None = None,
     decimal: str | None = None,
     missing: Collection[str | float] = (),
-    header: int | bool | None = None,
+    header: Header = None,
     sep: str | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
@@ -49,8 +59,10 @@ def read_prices(
     with naming(path):
         block = load_block(path, table, header, sep, encoding)
         stamps, cells = split_dates(block, date)
+        if block.cells.shape[1] == 1:
+            raise ValueError("found one column, but dates and prices take two; check sep=")
         if stamps is None:
-            raise ValueError(f"found no dates; pass date= with one of {listing(cells.columns)}, or sep=")
+            raise ValueError(f"found no dates; pass date= with one of {listing(cells.columns)}")
         cells = _one_symbol(cells, symbol)
         columns = _price_columns(block, cells, close, missing)
         bars = to_numbers(block, cells[list(columns.values())], decimal, missing).set_axis(
@@ -61,7 +73,7 @@ def read_prices(
             raise ValueError(f"column {columns['close']!r} holds no prices; pass close=")
         stamps = stamps.loc[bars.index]
         bars = bars.dropna(axis=1, how="all").assign(line=bars.index)
-        dated = priced | ~is_gap(stamps) if stamps[~priced].size else priced
+        dated = priced | matches(stamps, r"\d")  # rows with no close still help to tell day from month
         bars = by_time(bars[dated], stamps[dated], dayfirst, date_format, timezone).dropna(subset="close")
         unique = _without_repeats(bars, duplicates).drop(columns="line")
     dropped = {"no close": int((~priced).sum()), "repeated time": len(bars) - len(unique)}

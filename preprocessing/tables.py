@@ -1,17 +1,21 @@
 """``read_table``, and the steps that it shares with ``read_prices``."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
 from . import names
+from .cells import matches, sample, share
 from .dates import NUMERIC_DATE, WRITTEN_DATE, parse_dates
 from .files import read_grids
 from .layout import Block, find_blocks
-from .numerals import NUMBER, decimal_mark, is_gap, matches, parse_numbers, sample
+from .numerals import NUMBER, decimal_mark, is_gap, parse_numbers
+
+Header = int | Sequence[str] | None
 
 
 def read_table(
@@ -25,7 +29,7 @@ def read_table(
     decimal: str | None = None,
     missing: Collection[str | float] = (),
     text: Collection[str] = (),
-    header: int | bool | None = None,
+    header: Header = None,
     sep: str | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
@@ -43,7 +47,7 @@ def read_table(
         decimal: the decimal mark, ``"."`` or ``","``.
         missing: further missing-value marks, such as -99.99.
         text: columns to leave as text.
-        header: the line that names the columns, from 1, or False if none does.
+        header: the line that names the columns, from 1; False if none does; or else the names, in order.
         sep: the field separator; ``" "`` stands for any run of spaces.
         encoding: needed only beyond UTF-8, UTF-16 and Windows-1252.
     """
@@ -51,7 +55,7 @@ def read_table(
         block = load_block(path, table, header, sep, encoding)
         kept = [column_named(block, name, "text") for name in as_list(text)]
         stamps, cells = (None, block.cells) if date is False else split_dates(block, date)
-        numeric = [name for name in cells if name not in kept and is_numeric(cells[name], missing)]
+        numeric = [name for name in cells.columns if name not in kept and is_numeric(cells[name], missing)]
         numbers = to_numbers(block, cells[numeric], decimal, missing)
         frame = pd.DataFrame(
             {
@@ -82,13 +86,14 @@ def as_list(values: Collection[str | float] | str | float) -> list[str]:
 def load_block(
     path: str | PathLike[str],
     table: int | str | None,
-    header: int | None,
+    header: Header,
     sep: str | None,
     encoding: str | None,
 ) -> Block:
     """The chosen table. Sheets of notes beside a single dated table need no choice."""
+    given, header = ([], header) if isinstance(header, int | None) else (as_list(header), False)
     if header is not None and header is not False and header < 1:
-        raise ValueError(f"header is a line number from 1, or False, not {header}")
+        raise ValueError(f"header is a line number from 1, False or a list of names, not {header}")
     grids = read_grids(Path(path).expanduser(), sep, encoding)
     blocks = [block for grid in grids for block in find_blocks(grid, header)]
     if not blocks:
@@ -106,7 +111,10 @@ def load_block(
             for i, block in enumerate(blocks[:6])
         )
         raise ValueError(f"choose a table: pass {choices}")
-    return chosen[0]
+    cells = chosen[0].cells.rename(columns={f"unnamed_{i + 1}": name for i, name in enumerate(given)})
+    if not cells.columns.is_unique:
+        raise ValueError(f"columns share a name among {listing(cells.columns)}; check header=")
+    return replace(chosen[0], cells=cells)
 
 
 def listing(columns: Collection[str]) -> str:
@@ -125,40 +133,36 @@ def column_named(block: Block, name: object, keyword: str) -> str:
     return found[0]
 
 
-def _mostly(cells: pd.Series, pattern: str) -> bool:
-    found = matches(sample(cells), pattern)
-    return found.sum() > len(found) / 2
+def _date_column(cells: pd.DataFrame) -> str | None:
+    """Written dates show themselves. Numbers are dates only under a date's name, or first and under none."""
+    written = [name for name in cells.columns if share(cells[name], WRITTEN_DATE) > 0.5]
+    numeric = [name for name in cells.columns if share(cells[name], NUMERIC_DATE) > 0.5]
+    if {"month", "day"} & {names.words(name) for name in cells.columns if name not in written + numeric}:
+        numeric = [name for name in numeric if names.words(name) != "year"]  # only part of the date
+    unnamed = [name for name in numeric if name == "unnamed_1" and share(cells[name], NUMERIC_DATE) == 1]
+    found = names.find("date", written) or written or names.find("date", numeric) or unnamed
+    if len(found) > 1:
+        raise ValueError(f"several columns hold dates; pass date= with one of {listing(found)}")
+    return found[0] if found else None
 
 
 def split_dates(block: Block, date: str | bool | None) -> tuple[pd.Series | None, pd.DataFrame]:
     """The date cells, joined to a separate time column if there is one, and the other columns."""
-    cells = block.cells
-    if isinstance(date, str):
-        name = column_named(block, date, "date")
-    else:
-        written = [name for name in cells if _mostly(cells[name], WRITTEN_DATE)]
-        numeric = [name for name in cells if _mostly(cells[name], NUMERIC_DATE)]
-        if {"month", "day"} & {names.words(name) for name in cells if name not in written + numeric}:
-            numeric = [name for name in numeric if names.words(name) != "year"]  # only part of the date
-        unnamed = [name for name in numeric if name == "unnamed_1"]
-        found = names.find("date", written) or names.find("date", numeric) or written or unnamed
-        if not found:
-            return None, cells
-        if len(found) > 1:
-            raise ValueError(f"several columns hold dates; pass date= with one of {listing(found)}")
-        name = found[0]
-    stamps, rest = cells[name], cells.drop(columns=name)
-    for time in names.find("time", rest.columns) or rest.columns[:1]:
-        pattern = r"^\d\d?:\d\d" + (r"|^\d{1,6}$" if names.find("time", [time]) else "")
-        if _mostly(rest[time], pattern):
-            days = stamps.str.replace(r"[ T]0?0:00(:00(\.0+)?)?$", "", regex=True)
+    name = column_named(block, date, "date") if isinstance(date, str) else _date_column(block.cells)
+    if name is None:
+        return None, block.cells
+    stamps, rest = block.cells[name], block.cells.drop(columns=name)
+    named = names.find("time", rest.columns)
+    for time in named or rest.columns[:1]:
+        if share(rest[time], r"^\d\d?:\d\d" + r"|^\d{1,6}$" * bool(named)) > 0.5:
+            days = stamps.str.replace(r"[ T]\d\d?:\d\d.*", "", regex=True)
             return (days + " " + _with_colons(rest[time])).str.strip().rename(name), rest.drop(columns=time)
     return stamps, rest
 
 
 def _with_colons(times: pd.Series) -> pd.Series:
     """930 and 93000 as 09:30:00."""
-    if not _mostly(times, r"^\d+$"):
+    if share(times, ":"):
         return times
     digits = (
         times.str.pad(6, fillchar="0") if times.str.len().max() > 4 else times.str.pad(4, fillchar="0") + "00"
@@ -167,7 +171,7 @@ def _with_colons(times: pd.Series) -> pd.Series:
 
 
 def is_numeric(cells: pd.Series, missing: Collection[str | float]) -> bool:
-    """Whether a column is meant as numbers, so that a word in it is a fault rather than a reason to keep text."""
+    """Whether a column is meant as numbers, so that a word in it is a fault."""
     some = sample(cells)
     some = some[~is_gap(some, as_list(missing))]
     return some.empty or matches(some, NUMBER).mean() >= 0.8

@@ -12,12 +12,10 @@ def indicators(
 ) -> pd.DataFrame:
     """Indicators on the index of ``bars``, NaN while warming up and finite from then on.
 
-    ======================= ==================================================================================
-    ``return``              log return from the previous row, of the adjusted close if there is one
-    ``realised_volatility`` annualised s.d. of the last ``window`` returns, leaving out overnight gaps
-    ``range``               log(high / low), given those columns
-    ``relative_volume``     volume over its mean at that time of day on the ``window`` days before, given volume
-    ======================= ==================================================================================
+    - ``return``: the log return from the previous row, of the adjusted close if there is one.
+    - ``realised_volatility``: the annualised s.d. of the last ``window`` returns, less overnight gaps.
+    - ``range``: log(high / low), given those columns.
+    - ``relative_volume``: volume over its mean at that time of day on the ``window`` days before.
 
     A row marked ``broken`` enters no average: its return is 0 and its other values repeat the row before.
     ``periods_per_year`` defaults to 252 days (365 once a weekend has traded) times the bars in a day.

@@ -1,0 +1,69 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from qdesk.preprocessing import join_known
+
+DAYS = pd.bdate_range("2021-10-06", "2021-10-13")  # Monday the 11th is a bank holiday, but stocks trade
+MINUTES = pd.to_datetime([f"2021-10-07 {time}" for time in ("09:30", "09:35", "15:50", "15:55")])
+BY_DAY = pd.DataFrame({"vix": DAYS.day.to_numpy(float)}, DAYS)
+
+
+def seen(times, other, **options):
+    bars = pd.DataFrame({"close": 1.0}, pd.DatetimeIndex(times))
+    joined = join_known(bars, other, **options)
+    assert joined.index.equals(bars.index)
+    return joined.iloc[:, 0].fillna(0).tolist()
+
+
+def test_a_dated_value_counts_from_that_days_close():
+    assert seen(DAYS, BY_DAY) == [6, 7, 8, 11, 12, 13]
+    assert seen(MINUTES, BY_DAY) == [6, 6, 6, 7]
+    assert seen(MINUTES, BY_DAY, close="16:15") == [6, 6, 6, 6]
+    assert seen(MINUTES, BY_DAY, stamped="end") == [6, 6, 6, 6]
+    assert seen(MINUTES.tz_localize("America/New_York"), BY_DAY) == [6, 6, 6, 7]
+
+
+def test_bars_in_utc_wait_for_the_day_to_end():
+    assert seen(MINUTES.tz_localize("UTC"), BY_DAY) == [6, 6, 6, 6]
+
+
+@pytest.mark.parametrize("name", ["RIFLGFCY10_N.B", "DGS10", "10 Yr"])
+def test_treasury_yields_count_from_the_next_business_days_close(name):
+    yields = BY_DAY.drop(DAYS[3]).set_axis([name], axis=1)
+    assert seen(DAYS, yields) == [0, 6, 7, 7, 8, 12]
+    assert seen(MINUTES, yields) == [0, 0, 0, 6]
+
+
+@pytest.mark.parametrize("stamps", [["2021-08-01", "2021-09-01"], ["2021-08-31", "2021-09-30"]])
+def test_monthly_data_counts_after_the_month_ends(stamps):
+    monthly, days = pd.Series([8, 9], pd.to_datetime(stamps)), pd.bdate_range("2021-09-29", "2021-10-04")
+    assert seen(days, monthly) == [8, 8, 9, 9]
+    assert seen(days, monthly, lag="2D") == [8, 8, 8, 9]
+
+
+def test_a_week_stamped_on_its_first_day_counts_after_its_last():
+    assert seen(DAYS, pd.Series([1, 2], pd.to_datetime(["2021-10-03", "2021-10-10"]))) == [0, 0, 0, 1, 1, 1]
+
+
+def test_another_series_of_bars_counts_from_each_end():
+    hourly = pd.Series(range(9, 16), pd.date_range("2021-10-07 09:00", periods=7, freq="h"))
+    assert seen(MINUTES, hourly) == [0, 0, 14, 15]
+    assert seen(MINUTES, hourly, known="stamp") == [9, 9, 15, 15]
+    in_london = hourly.tz_localize("America/New_York").tz_convert("Europe/London")
+    assert seen(MINUTES.tz_localize("America/New_York"), in_london) == [0, 0, 14, 15]
+    with pytest.raises(ValueError, match="timezone="):
+        seen(MINUTES, hourly.tz_localize("UTC"))
+
+
+def test_gaps_take_the_last_value_until_it_is_too_old():
+    gappy = BY_DAY.where(BY_DAY < 8, np.nan).iloc[::-1]
+    assert seen(DAYS, gappy) == [6, 7, 7, 7, 7, 7]
+    assert seen(DAYS, gappy, max_age="4D") == [6, 7, 7, 7, 0, 0]
+    assert seen(DAYS, BY_DAY.iloc[:0]) == [0] * 6
+
+
+@pytest.mark.parametrize("options", [{"known": "soon"}, {"lag": "-1D"}, {"stamped": "middle"}])
+def test_bad_options_are_named(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        seen(DAYS, BY_DAY, **options)
