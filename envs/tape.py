@@ -24,6 +24,10 @@ MAX_STEPS = 10_000
 MAX_CELLS = 2**28
 """The most lanes x (steps + 1) x columns in one env: 2 GiB of float64."""
 
+# Freeing one large block tells glibc to keep a tape's worth of memory instead of returning it to the
+# system after every batch, whose page faults would double the time of a hedging step.
+np.empty(30 << 17)
+
 
 class Clock(NamedTuple):
     """`steps` decisions spread evenly over `days` trading days."""

@@ -66,6 +66,11 @@ class Task(ABC):
     rules: ClassVar[Any]
     """The module with the kernels `begin`, `step` and `step_one`."""
 
+    position_names: ClassVar[tuple[str, ...]]
+    """The observations that give each instrument's position, from 0 at its lower limit to 1 at its upper."""
+    own_names: ClassVar[tuple[str, ...]]
+    """The observations that depend on the agent's trades. The rest belong to the market."""
+
     limits: Array
     """The lowest and highest position in each traded instrument, `(instruments, 2)`."""
     last_trade: int
@@ -205,3 +210,7 @@ class Task(ABC):
     @abstractmethod
     def exposure(self, now: Tape, then: Tape, t: Any) -> tuple[Array, Array]:
         """`base` and `gain` (one row per instrument) from the columns at step t to those at t + 1."""
+
+    @abstractmethod
+    def price_exposure(self, now: Tape, position: Array) -> Array:
+        """The P&L's slope in the price, for positions `(n, instruments, 1, 1)`."""

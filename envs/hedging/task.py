@@ -45,6 +45,8 @@ class Hedging(Task):
     name = "hedging"
     rules = rules
     config: HedgingConfig
+    position_names = ("holding", "option_holding")
+    own_names = (*position_names, "gap", "cost")
 
     def __init__(self, **settings: Any) -> None:
         config = HedgingConfig(**settings)
@@ -130,11 +132,11 @@ class Hedging(Task):
             return tape[f"{marks}_volatility"]
         return trailing_volatility(np.maximum(tape["price"], 1e-9), self.volatility, self.clock)
 
-    def book(self, tape: Tape, **how: Any) -> tuple[Quote, Tape]:
+    def book(self, tape: Tape, marker: Marker | None = None, **how: Any) -> tuple[Quote, Tape]:
         """What the desk owes on its book, with the `alive` and `open_liability` columns."""
         total, columns = None, {}
         for k, leg in enumerate(self.config.legs):
-            quote, is_open = self.marker.mark(leg, tape, **how)
+            quote, is_open = (marker or self.marker).mark(leg, tape, **how)
             owed = quote if leg.quantity == -1 else Quote(*(-leg.quantity * part for part in quote))
             total = owed if total is None else total.plus(owed)
             if leg.barrier:
@@ -202,6 +204,10 @@ class Hedging(Task):
         if self.config.hedge_option:
             gain.append(then["option_price"] - now["option_price"])
         return now["liability"] - then["liability"], np.array(gain)
+
+    def price_exposure(self, now: Tape, position: Array) -> Array:
+        options = position[:, 1] * now["option_delta"] if self.config.hedge_option else 0.0
+        return position[:, 0] + options - now["delta"]
 
 
 def _delta_range(leg: Option, move: float) -> Array:

@@ -53,6 +53,8 @@ class Liquidation(Task):
     name = "liquidation"
     rules = rules
     config: LiquidationConfig
+    position_names = ("inventory",)
+    own_names = ("inventory", "impact", "cost")
 
     def __init__(self, **settings: Any) -> None:
         config = LiquidationConfig(**settings)
@@ -155,8 +157,15 @@ class Liquidation(Task):
             return config.shares * left / steps
         return config.shares * np.exp(k * (left - steps)) * np.expm1(-2 * k * left) / np.expm1(-2 * k * steps)
 
+    def volume_profile(self) -> Array:
+        """The inventory at each price when trades follow the forecast of volume."""
+        volume = np.broadcast_to(self._typical()["volume"][:, 0], self.clock.steps)
+        return self.config.shares * np.r_[volume[::-1].cumsum()[::-1], 0] / volume.sum()
+
     def classical_action(self, obs: Array) -> Array:
-        steps, schedule = self.clock.steps, self.almgren_chriss()
+        """Almgren-Chriss; where impact scales with volume, the volume profile."""
+        steps = self.clock.steps
+        schedule = self.volume_profile() if self.config.impact_scale == "volume" else self.almgren_chriss()
         kept = np.divide(schedule[1:], schedule[:-1], out=np.zeros(steps), where=schedule[:-1] > 0)
         offered = rules.paced(1.0, self.levels + 1e-300, np.arange(steps, 0, -1)[:, None])
         t = np.clip(np.rint((1 - obs[:, 0]) * steps).astype(int), 0, steps - 1)
@@ -188,3 +197,6 @@ class Liquidation(Task):
     def exposure(self, now: Tape, then: Tape, t: Any) -> tuple[Array, Array]:
         gain = rules.market_pnl(self.side, 1.0, now["price"], then["price"])
         return np.zeros_like(gain), gain[None]
+
+    def price_exposure(self, now: Tape, position: Array) -> Array:
+        return self.side * position[:, 0]

@@ -9,7 +9,7 @@ from .calibration import calibrate
 from .garch import GARCH
 from .heston import Heston
 from .hidden_state import Regimes, Signal
-from .history import Bootstrap, History
+from .history import Bootstrap, History, Mirrored
 from .merton import Merton
 from .overlays import Featured, VolumeCurve, underlying
 from .paths import Paths
@@ -29,6 +29,7 @@ __all__ = [
     "History",
     "Market",
     "Merton",
+    "Mirrored",
     "Paths",
     "Regimes",
     "Replay",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..tape import Array, Clock, Tape
+from .brownian import accumulate
 from .paths import checked
 from .protocol import Replay
 
@@ -110,3 +111,20 @@ class Bootstrap:
             alike = self._sorted[self._lowest[reached] + rng.integers(self._neighbours, size=episodes)]
             where[t + 1] = np.where(jump, alike, reached)
         return history.read(clock, where, price)
+
+
+class Mirrored:
+    """A replay's rows drawn at random, with each price move's sign set by a coin.
+
+    Volume, features and the size of moves are as they happened, but no direction is left to memorise.
+    It is the training market for a few dozen intraday sessions.
+    """
+
+    def __init__(self, replay: Replay) -> None:
+        self.replay, self.observed = replay, replay.observed
+
+    def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
+        half = (episodes + 1) // 2  # episodes come in mirror-image pairs
+        tape = self.replay.take(clock, rng.integers(self.replay.rows, size=half).repeat(2)[:episodes])
+        signs = np.kron(rng.choice([-1.0, 1.0], (clock.steps, half)), [1, -1])[:, :episodes]
+        return tape | {"price": tape["price"][0] + accumulate(signs * np.diff(tape["price"], axis=0))}

@@ -1,0 +1,127 @@
+"""The Stable-Baselines3 side of `dqn`."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import stable_baselines3 as sb3
+import torch
+
+from ..envs import Task
+from ..envs.sb3 import SB3VecEnv
+from ..envs.tape import Array
+
+
+class SquaredDQN(sb3.DQN):
+    """SB3's DQN with squared loss, and with each lane exploring on its own.
+
+    The built-in Huber loss estimates something between a mean and a median, so on skewed P&L it ranks
+    actions wrongly; and the built-in exploration is one coin flip for all the lanes together.
+    """
+
+    def train(self, gradient_steps: int, batch_size: int = 100) -> None:
+        assert self.replay_buffer is not None
+        self._update_learning_rate(self.policy.optimizer)
+        for _ in range(gradient_steps):
+            batch = self.replay_buffer.sample(batch_size)
+            with torch.no_grad():
+                ahead = self.q_net_target(batch.next_observations).amax(dim=1, keepdim=True)
+                target = batch.rewards + (1 - batch.dones) * self.gamma * ahead
+            loss = torch.nn.functional.mse_loss(
+                self.q_net(batch.observations).gather(1, batch.actions.long()), target
+            )
+            self.policy.optimizer.zero_grad()
+            loss.backward()
+            self.policy.optimizer.step()
+        self._n_updates += gradient_steps
+
+    def _sample_action(
+        self, learning_starts: int, action_noise: Any = None, n_envs: int = 1
+    ) -> tuple[Array, Array]:
+        with torch.no_grad():
+            values = self.q_net(torch.as_tensor(self._last_obs)).numpy()
+        rng = self.action_space.np_random
+        explore = rng.random(n_envs) < (self.exploration_rate if self.num_timesteps >= learning_starts else 1)
+        actions = np.where(explore, rng.integers(values.shape[1], size=n_envs), values.argmax(axis=1))
+        return actions, actions
+
+    def _store_transition(
+        self, replay_buffer: Any, buffer_action: Any, new_obs: Any, reward: Any, dones: Any, infos: Any
+    ) -> None:
+        """As SB3's, less its loop over lanes: with no truncation, what follows an ending is never read."""
+        replay_buffer.add(self._last_obs, new_obs, buffer_action, reward, dones, infos)
+        self._last_obs = new_obs
+
+    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
+        """There are no `Monitor` records to collect."""
+
+
+@contextmanager
+def _isolated() -> Iterator[None]:
+    """SB3 reseeds the global generators; put them back afterwards. One thread keeps runs repeatable."""
+    saved = random.getstate(), np.random.get_state(), torch.get_num_threads()  # noqa: NPY002
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        random.setstate(saved[0])
+        np.random.set_state(saved[1])  # noqa: NPY002
+        torch.set_num_threads(saved[2])
+
+
+def _model(task: Task, settings: Any, seed: int) -> sb3.DQN:
+    if settings.stock:
+        return sb3.DQN("MlpPolicy", SB3VecEnv(task, 1), seed=seed, device="cpu")
+    return SquaredDQN(
+        "MlpPolicy",
+        SB3VecEnv(task, settings.lanes),
+        learning_rate=lambda left: settings.learning_rate * max(left, 0) ** 2,
+        buffer_size=max(settings.buffer, settings.lanes),
+        learning_starts=settings.lanes * min(task.clock.steps, 100),
+        batch_size=settings.batch,
+        gamma=1.0,
+        train_freq=1,
+        target_update_interval=settings.target_every * settings.lanes,
+        exploration_fraction=0.2,
+        exploration_final_eps=1 - settings.exploitation,
+        replay_buffer_kwargs={"handle_timeout_termination": False},
+        policy_kwargs={"net_arch": list(settings.hidden), "optimizer_kwargs": {"fused": True}},
+        seed=seed,
+        device="cpu",
+    )
+
+
+def train(
+    task: Task,
+    settings: Any,
+    timesteps: int,
+    seed: int,
+    weights: dict[str, Array],
+    next_round: int,
+    checkpoint: Callable[[dict[str, Array]], bool],
+) -> None:
+    """Train from `weights`, if any, calling `checkpoint` as each round ends until it returns True."""
+    with _isolated():
+        model = _model(task, settings, seed)
+        model.set_logger(sb3.common.logger.Logger(None, []))  # pyright: ignore[reportAttributeAccessIssue]
+        if weights:  # the replay buffer is not saved, so it fills again first
+            for network in (model.q_net, model.q_net_target):
+                network.load_state_dict({name: torch.as_tensor(each) for name, each in weights.items()})
+            model.num_timesteps = timesteps * (next_round - 1) // settings.rounds
+            model.learning_starts += model.num_timesteps
+
+        def on_step(*_: Any) -> bool:
+            nonlocal next_round
+            while model.num_timesteps >= timesteps * next_round // settings.rounds:
+                next_round += 1
+                if checkpoint({name: each.numpy().copy() for name, each in model.q_net.state_dict().items()}):
+                    return False
+            return True
+
+        if on_step():
+            model.learn(
+                timesteps - model.num_timesteps, on_step, log_interval=None, reset_num_timesteps=False
+            )  # pyright: ignore[reportArgumentType]

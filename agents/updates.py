@@ -1,0 +1,102 @@
+"""The tabular update rules, compiled, each over one vector step of lanes.
+
+`q` and `visits` are `(states, actions)`. `state` and `action` hold each lane's last choice, with a state
+of -1 for a lane that has none to learn from. `p` is (discount, constant step size or 0, memory).
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..envs.compiled import kernel, rule
+from ..envs.tape import Array
+
+
+@rule
+def _move(q: Array, visits: Array, s: int, a: int, target: float, p: Any) -> None:
+    """Q <- Q + alpha (target - Q), with a constant alpha or alpha = memory / (memory - 1 + visits)."""
+    visits[s, a] += 1
+    q[s, a] += (p[1] if p[1] else p[2] / (p[2] - 1 + visits[s, a])) * (target - q[s, a])
+
+
+@rule
+def _greedy(q: Array, s: int) -> tuple[int, float]:
+    best, value = 0, q[s, 0]
+    for a in range(1, q.shape[1]):
+        better = q[s, a] > value
+        best, value = a if better else best, q[s, a] if better else value
+    return best, value
+
+
+@kernel
+def choose(q: Array, state: Array, action: Array, chance: Array, exploit: float, initial: float) -> None:
+    """Act greedily where the uniform `chance` is below `exploit`, and at random elsewhere."""
+    actions = q.shape[1]
+    for i in range(state.size):
+        if chance[i] >= exploit:
+            action[i] = min(int((chance[i] - exploit) / (1 - exploit) * actions), actions - 1)
+            continue
+        best, value = _greedy(q, state[i])
+        if value == initial:  # untried actions tie: take one at random, or the first would win for ever
+            best = min(int(chance[i] / exploit * actions), actions - 1)
+            while q[state[i], best] != value:
+                best = (best + 1) % actions
+        action[i] = best
+
+
+@kernel
+def temporal_difference(
+    q: Array,
+    visits: Array,
+    state: Array,
+    action: Array,
+    reward: Array,
+    reached: Array,
+    terminated: Array,
+    p: Any,
+) -> None:
+    """Q-learning: the target is r + discount * max Q', with no Q' after termination."""
+    for i in range(state.size):
+        if state[i] >= 0:
+            ahead = 0.0 if terminated[i] else _greedy(q, reached[i])[1]
+            _move(q, visits, state[i], action[i], reward[i] + p[0] * ahead, p)
+
+
+@kernel
+def monte_carlo(
+    q: Array,
+    visits: Array,
+    state: Array,
+    action: Array,
+    reward: Array,
+    reached: Array,
+    terminated: Array,
+    p: Any,
+    truncated: Array,
+    trail: tuple[Array, Array, Array, Array],
+    seen: Array,
+) -> None:
+    """Monte Carlo control: when an episode ends, the target of each step is the return that followed.
+
+    `trail` is each lane's (states, actions, rewards, length). A truncated episode, or one that fills its
+    trail, ends in max Q'. With a `seen` mask of q's shape, only first visits count.
+    """
+    states, actions, returns, length = trail
+    for i in range(state.size):
+        if state[i] < 0:
+            continue
+        n = length[i] + 1
+        states[i, n - 1], actions[i, n - 1], returns[i, n - 1], length[i] = state[i], action[i], reward[i], n
+        if not (terminated[i] or truncated[i] or n == states.shape[1]):
+            continue
+        total, length[i] = 0.0 if terminated[i] else _greedy(q, reached[i])[1], 0
+        for t in range(n - 1, -1, -1):
+            total = returns[i, t] = returns[i, t] + p[0] * total
+        for t in range(n):
+            s, a = states[i, t], actions[i, t]
+            if not seen.size or not seen[s, a]:
+                _move(q, visits, s, a, returns[i, t], p)
+            if seen.size:
+                seen[s, a] = True
+        for t in range(n if seen.size else 0):
+            seen[states[i, t], actions[i, t]] = np.False_
