@@ -62,9 +62,9 @@ class DataConfig(Reading):
     reading: dict[SideFile, Reading] = Field(default_factory=dict)
 
     keep: tuple[str | datetime.date, ...] = ()  # this and the next three are keywords of `clean_prices`
-    max_move: float = 0.3
-    max_sigmas: float = 20
-    min_volume: float = 0.1
+    max_move: float | None = None
+    max_sigmas: float | None = None
+    min_volume: float | None = None
 
     window: int = Field(default=20, ge=2)  # bars behind `realised_volatility`
     split: tuple[float, float, float] = (2 / 3, 1 / 6, 1 / 6)
@@ -155,7 +155,7 @@ def _read_bars(path: Path, config: DataConfig) -> tuple[pd.DataFrame, pd.DataFra
         bars.columns = bars.columns.str.lower().str.replace(" ", "_")
     else:
         bars = preprocessing.read_prices(path, **config.keywords("file"))
-    cleaning = config.model_dump(include={"keep", "max_move", "max_sigmas", "min_volume"})
+    cleaning = config.model_dump(include={"keep", "max_move", "max_sigmas", "min_volume"}, exclude_none=True)
     bars, report = preprocessing.clean_prices(bars, **cleaning)
     if "adj_close" in bars:
         price = bars.pop("adj_close")

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from .clock import times_of
-from .saved import numbers, seal, unseal
+from .saved import numbers, seal, strings, unseal
 from .splits import PurgedWalkForward
 from .state_inputs import VOLATILITY_FLOOR, log_volatility, state_inputs
 
@@ -114,7 +114,7 @@ class VolatilityForecast:
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         with unseal("VolatilityForecast", saved):
             self = cls(saved["model"], horizon=saved["horizon"])
-            self.columns_, self.size_ = [str(name) for name in saved["columns"]], saved["size"]
+            self.columns_, self.size_ = strings(saved, "columns"), saved["size"]
             curve = numbers(saved, "curve", -1, 3)
             self.curve_ = pd.DataFrame(curve, columns=["size", "training", "validation"]).set_index("size")
             self.since_ = numbers(saved, "since", -1).astype(np.int64)

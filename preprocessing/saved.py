@@ -43,3 +43,10 @@ def numbers(saved: dict[str, Any], key: str, *shape: int, positive: bool = False
     if not values.size or values.shape != values.reshape(shape).shape or (positive and values.min() <= 0):
         raise ValueError(key)
     return values
+
+
+def strings(saved: dict[str, Any], key: str) -> list[str]:
+    """Inside `unseal`, the list of texts saved under `key`."""
+    if not isinstance(saved[key], list) or not all(isinstance(text, str) for text in saved[key]):
+        raise ValueError(key)
+    return saved[key]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from .clock import DAY, times_of
 from .joining import join_known
-from .saved import seal, unseal
+from .saved import seal, strings, unseal
 from .text import NEGATED, Root, Terms, as_texts
 
 LABELS = ("negative", "neutral", "positive")
@@ -79,7 +79,7 @@ class SentimentDictionary:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         with unseal("SentimentDictionary", saved):
-            return cls(saved["positive"], saved["negative"], saved["root"])
+            return cls(strings(saved, "positive"), strings(saved, "negative"), saved["root"])
 
 
 def recent_tone(bars: pd.DataFrame, tone: pd.Series, days: float = 5) -> pd.Series:
@@ -91,7 +91,7 @@ def recent_tone(bars: pd.DataFrame, tone: pd.Series, days: float = 5) -> pd.Seri
     if not days > 0:
         raise ValueError(f"days must be positive, not {days}")
     stamps = times_of(tone, "tone")
-    arrivals = stamps.where(stamps != stamps.normalize(), stamps + DAY)
+    arrivals = stamps + pd.to_timedelta((stamps == stamps.normalize()).astype(int), unit="D")
     totals = tone.set_axis(arrivals).groupby(level=0).agg(["sum", "count"]).cumsum()
     totals.attrs = tone.attrs
     now, before = (join_known(bars, totals, known="stamp", lag=DAY * age).fillna(0) for age in (0, days))

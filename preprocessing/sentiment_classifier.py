@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.semi_supervised import SelfTrainingClassifier
 from threadpoolctl import threadpool_limits
 
-from .saved import numbers, seal, unseal
+from .saved import numbers, seal, strings, unseal
 from .sentiment import LABELS, tones
 from .text import Root, Terms, as_texts
 
@@ -106,7 +106,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
             self = cls(**saved["settings"])
             self.classes_ = np.array(saved["classes"])
             self._codes = np.array([CODES[str(label)] for label in saved["classes"]])
-            self.vectorizer_ = self._vectorizer().set_params(vocabulary=saved["terms"])
+            self.vectorizer_ = self._vectorizer().set_params(vocabulary=strings(saved, "terms"))
             self.vectorizer_.idf_ = numbers(saved, "idf", len(saved["terms"]))
             self.weights_ = numbers(saved, "weights", len(self.classes_), len(saved["terms"]) + 1)
         return self

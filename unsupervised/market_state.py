@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from ..preprocessing import make_scaler
-from ..preprocessing.saved import numbers, seal, unseal
+from ..preprocessing.saved import numbers, seal, strings, unseal
 from .choosing import Criterion, choose_k, score_clusters
 from .kmeans import SCIPY_METRICS, KMeans, Metric
 from .matrix import as_matrix
@@ -133,7 +133,7 @@ class MarketState(TransformerMixin, BaseEstimator):
             self.center_ = numbers(saved, "center", -1)
             self.n_features_in_ = width = len(self.center_)
             if saved["columns"] is not None:
-                self.feature_names_in_ = np.array(saved["columns"], dtype=object)
+                self.feature_names_in_ = np.array(strings(saved, "columns"), dtype=object)
                 if self.feature_names_in_.shape != (width,):
                     raise KeyError("columns")
             self.scale_ = numbers(saved, "scale", width, positive=True)

@@ -82,8 +82,8 @@ def test_bars_without_implied_volatility_are_dropped_or_broken(save):
         file=save("prices", Close=CLOSE), implied_volatility=save("vix", DAYS[5:50], Close=20.0)
     )
     dataset = load_dataset(config)
-    assert dataset.bars.index.equals(DAYS[5:])
-    assert dataset.bars.index[dataset.bars["broken"]].equals(DAYS[55:])
+    assert list(dataset.bars.index) == list(DAYS[5:])
+    assert list(dataset.bars.index[dataset.bars["broken"]]) == list(DAYS[55:])
     assert len(dataset.report) == 10
 
 
