@@ -11,8 +11,11 @@ import pandas as pd
 
 from .cells import extract, matches, refuse, share
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
+_MONTHS = (  # how their names start in English, German, French, Spanish, Italian and Portuguese
+    *("jan|jän|ene|gen", "feb|fév|fev", "mar|mär|mrz", "apr|avr|abr", "may|mai|mag", "jun|juin|giu"),
+    *("jul|juil|lug", "aug|aoû|ago", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|déc|dic"),
+)
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-zç]*"
 _FILLERS = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b"
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "pst": -8, "pdt": -7, "cet": 1, "cest": 2}
 _CLOCK = re.compile(
@@ -21,11 +24,10 @@ _CLOCK = re.compile(
 )
 _STAMP = r"^(?P<day>.*?)(?:[ T,_]+(?P<clock>\d\d?:\d\d.*|\d{6}Z?))?$"
 _DAY = 86_400_000_000  # times are microseconds since 1970
-
 _NO_DATE = "is not a date; correct it, or pass date= or date_format="
 
 WRITTEN_DATE = (  # enough to tell a date from other cells, after any weekday
-    r"(?i)^(?:[a-z]{3,9},? )?(?:\d{4}[-/.年] ?\d\d?[-/.月] ?\d|\d{8}[ T]\d"
+    r"(?i)^(?:[a-z]{3,9},? )?(?:\d{4}[-/.年] ?\d\d?[-/.月] ?\d|\d{8}[ T]+\d"
     r"|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(?:\d\d)?(?:$|[ T,])|\d{4}(?:[-/m]\d\d|[- ]?q[1-4])$|\d\d/\d{4}$"
     rf"|(?:\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*)?{_MONTH}[-/., ]+\d+[a-z]{{0,2}}(?:$|[-/., ]+\d)"
     rf"|\d\d?{_MONTH}\d\d)"
@@ -128,7 +130,7 @@ def _written(cells: pd.Series, dayfirst: bool | None) -> tuple[np.ndarray, np.nd
 def _half_swapped(days: np.ndarray, converted: np.ndarray) -> bool:
     """Whether the dates are in order only once the converted ones are swapped back.
 
-    A spreadsheet set to the other convention turns days up to 12 into wrong dates and leaves the rest as text.
+    A spreadsheet set to the other convention makes wrong dates of days up to 12, and text of the rest.
     """
 
     def ordered(values: np.ndarray) -> bool:
@@ -160,7 +162,7 @@ def _clock(text: str) -> tuple[float, float]:
 def _readings(text: str) -> tuple[float, float, float]:
     """Days since 1970 with the day, the month and the year taken first; the same where there is no doubt."""
     text = re.sub(_FILLERS, "", text)
-    tokens = re.findall(r"[0-9]+|[a-z]+", text[:40])
+    tokens = re.findall(r"[0-9]+|[a-zà-ÿ]+", text[:40])
     names = [token for token in tokens if token.isalpha()]
     numbers = sorted((token for token in tokens if token.isdigit()), key=lambda n: len(n) != 4)
     match names, numbers:
@@ -175,8 +177,8 @@ def _readings(text: str) -> tuple[float, float, float]:
             found = _day(year, month, "1")
         case ["q"], [year, quarter] if len(year) == 4:
             found = _day(year, str(3 * int(quarter) - 2), "1")
-        case [name], [year, *rest] if name[:3] in _MONTHS and len(rest) < 2:
-            month = str(_MONTHS.index(name[:3]) + 1)
+        case [name], [year, *rest] if len(rest) < 2:
+            month = next((str(i + 1) for i, starts in enumerate(_MONTHS) if re.match(starts, name)), "0")
             if len(year) != 4 and rest:  # 31-Jan-24
                 return _day(rest[0], month, year), _day(rest[0], month, year), _day(year, month, rest[0])
             found = _day(year, month, rest[0] if rest else "1") if len(year) == 4 else np.nan

@@ -48,16 +48,16 @@ def join_known(
     table = other.to_frame() if isinstance(other, pd.Series) else other
     times, stamps = times_of(bars), times_of(table, "other")
     rule = _rule(table, stamps) if known == "auto" else known
-    intraday = bar_length(times) < DAY
-    clocks = {_clock(bars), _clock(other)}
-    if times.tz and stamps.tz and rule in ("stamp", "bar"):
-        stamps = stamps.tz_convert(times.tz)
-    elif rule in ("stamp", "bar") and len(clocks) > 1 and ("UTC" in clocks or None not in clocks):
-        raise ValueError("bars and other are on different clocks; read both with the same timezone=")
+    if rule in ("stamp", "bar") and (stamps.tz or not stamps.is_normalized):  # plain dates are on no clock
+        clocks = {_clock(bars), _clock(other)}
+        if times.tz and stamps.tz:
+            stamps = stamps.tz_convert(times.tz)
+        elif len(clocks) > 1 and ("UTC" in clocks or None not in clocks):
+            raise ValueError("bars and other are on different clocks; read both with the same timezone=")
     closing = DAY - pd.Timedelta("1us") if _clock(bars) == "UTC" else pd.Timedelta(hours=16)
     if close is not None:
         closing = pd.Timestamp(f"2000-01-01 {close}") - pd.Timestamp("2000-01-01")
-    own_rule = "close" if not intraday else "bar" if stamped == "start" else "stamp"
+    own_rule = "close" if bar_length(times) >= DAY else "bar" if stamped == "start" else "stamp"
     ends = _known_at(times, own_rule, closing).to_numpy("M8[us]")
     arrivals = (_known_at(stamps, rule, closing) + pd.Timedelta(lag)).to_numpy("M8[us]")
 

@@ -87,9 +87,10 @@ def _dated_rows(cells: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
         all_long = share(key[wide], NUMBER) == share(key[wide], NUMERIC_DATE) > 0.5
         return numeric & bool(all_long and (not name or find("date", [name])))
     rows = matches(key, WRITTEN_DATE) | numeric
-    # A full row that lacks its date is data too, so that it cannot pass for a footnote.
-    blank = np.flatnonzero(matches(key, "^$") & (counts >= np.median(counts) - 1) & (np.cumsum(wide) > 1))
-    rows[blank] = (_count(cells.iloc[blank], NUMBER) > 0) & (_count(cells.iloc[blank], _TOTAL) == 0)
+    # A full row whose date is missing or garbled is data too, so that it cannot pass for a note.
+    full = (counts >= np.median(counts) - 1) & (np.cumsum(wide) > 1)
+    odd = np.flatnonzero(~rows & full & matches(key, r"^$|\d"))
+    rows[odd] = (_count(cells.iloc[odd], NUMBER) > 0) & (_count(cells.iloc[odd], _TOTAL) == 0)
     return rows
 
 

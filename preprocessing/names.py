@@ -6,7 +6,7 @@ from collections.abc import Iterable
 _NAMES = {
     "date": "date, datetime, timestamp, trade date, trading date, open time, time period, observation date, "
     "datum, fecha, data, dates, day, dt, time, gmt time, local time, period, month, year, unix, epoch, ts, "
-    "t, 日期, 日付",
+    "t, ts event, window start, 日期, 日付",
     "time": "time, uhrzeit, zeit, heure, hora",
     "close": "close, close last, closing, px last, schlusskurs, schluss, cloture, clôture, cierre, chiusura, "
     "fechamento, slot, zamkniecie, 收盘, 收盘价, 終値, settle, settlement, last, zuletzt, dernier, último, "

@@ -105,6 +105,10 @@ def _price_columns(
         qualified = [name for name in columns if names.qualifier(name)]
         found = names.find("close", columns) or qualified or names.find("adj_close", columns)
         found = found or (nameless if len(numeric) == 1 else [])
+        if len(found) != 1 and all(name.startswith("unnamed_") for name in columns):
+            raise ValueError(
+                "the columns have no names; pass header=['date', ...], or close='unnamed_2' or the like"
+            )
         if len(found) != 1:
             raise ValueError(
                 f"cannot tell the price column; pass close= with one of {listing(found or numeric)}"

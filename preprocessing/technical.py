@@ -42,7 +42,9 @@ def indicators(
         table["range"] = (_log(bars["high"]) - _log(bars["low"])).mask(broken).ffill()
     if "volume" in bars:
         table["relative_volume"] = _relative_volume(bars["volume"].astype(float).mask(broken), window)
-    return pd.DataFrame(table)
+    found = pd.DataFrame(table)
+    found.attrs.update(bars.attrs)  # join_known reads the clock from these
+    return found
 
 
 def _log(prices: pd.Series) -> pd.Series:
