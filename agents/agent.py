@@ -90,7 +90,8 @@ class Agent(ABC):
 
         After each round the agent is scored on episodes of `training` (by default the env's own) and of
         `validation`, and it ends as its best checkpoint on validation. Simulated markets validate on
-        fresh paths unaided; a replay needs `validation`. `on_round` is called after each round.
+        fresh paths unaided, and train with the control variate unless the env turns it off; a replay needs
+        `validation`. `on_round` is called after each round.
         """
         if self.finished:
             raise ValueError("this agent has finished learning; make a new one to train again")
@@ -101,6 +102,8 @@ class Agent(ABC):
             env = task  # a bare qdesk env: train on lanes of the learner's own choosing
         sets: dict[str, Episodes] = {}
         if isinstance(env, Task):
+            if hasattr(env.market, "moments") and "control_variate" not in env.config.model_fields_set:
+                env = env.replace(control_variate=True)
             if self.log and self.layout["names"] != list(env.observation_names):
                 raise ValueError(f"the agent began learning on observations {self.layout['names']}")
             if validation is None and not isinstance(env.market, Replay):

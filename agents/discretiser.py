@@ -8,7 +8,6 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, model_validator
 
-from ..envs import Task
 from ..envs.compiled import kernel, rule
 from ..envs.config import Config, unknown
 from ..envs.tape import Array
@@ -39,7 +38,8 @@ class Bins(Config):
         return middles * np.abs(middles) if self.root else middles
 
 
-def _whole(count: int, start: int = 0) -> Bins:
+def whole(count: int, start: int = 0) -> Bins:
+    """One bin for each of `count` whole numbers."""
     return Bins(count=int(count), low=start - 0.5, high=start + count - 0.5)
 
 
@@ -84,7 +84,7 @@ def _index(obs: Array, plan: Array, states: Array) -> None:
 def space_bins(space: spaces.Space[Any]) -> tuple[list[str], list[int], dict[str, Bins]]:
     """Names, shape and default bins for any discrete or bounded observation space."""
     if isinstance(space, spaces.Discrete):
-        return ["state"], [], {"state": _whole(int(space.n), int(space.start))}
+        return ["state"], [], {"state": whole(int(space.n), int(space.start))}
     if isinstance(space, spaces.Tuple) and all(isinstance(part, spaces.Discrete) for part in space):
         parts: Any = space.spaces
         space = spaces.MultiDiscrete([part.n for part in parts], start=[part.start for part in parts])
@@ -92,7 +92,7 @@ def space_bins(space: spaces.Space[Any]) -> tuple[list[str], list[int], dict[str
         space = spaces.MultiDiscrete(np.full(space.shape, 2))
     if isinstance(space, spaces.MultiDiscrete):
         found: list[Bins | None] = [
-            _whole(n, start) for n, start in zip(space.nvec.flat, space.start.flat, strict=True)
+            whole(n, start) for n, start in zip(space.nvec.flat, space.start.flat, strict=True)
         ]
     elif isinstance(space, spaces.Box):
         ends = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
@@ -101,34 +101,6 @@ def space_bins(space: spaces.Space[Any]) -> tuple[list[str], list[int], dict[str
         raise ValueError(f"a table needs a discrete or bounded observation, not {space}")
     names = [f"x{k}" for k in range(len(found))]
     return names, list(space.shape), {name: each for name, each in zip(names, found, strict=True) if each}
-
-
-def task_bins(task: Task) -> dict[str, Bins]:
-    """Default bins for a qdesk task. A count of 1 leaves an observation out of the state."""
-    steps, names = task.clock.steps, task.observation_names
-    small = len(task.features) + task.config.objective.terminal + task.instruments > 1
-    known = {
-        "time_left": Bins(count=min(steps, 100), low=0.5 / steps, high=1 + 0.5 / steps),
-        "inventory": Bins(count=30 if small else 60, low=0, high=1, root=True),
-        "impact": Bins(count=10, low=0, high=0.6, root=True),
-        "delta": Bins(count=10 if small else 16, low=0, high=1),
-        "gap": Bins(count=21 if small else 31, low=-0.7, high=0.7, root=True),
-        "option_holding": Bins(count=5, low=0.4, high=1),
-        "option_target": Bins(count=5, low=0.4, high=1),
-        "cost": Bins(count=5, low=-0.5, high=2),
-        "signal": Bins(count=15, low=-2.5, high=2.5),
-        "volatility": Bins(count=3, low=0.7, high=1.3),
-        "relative_volatility": Bins(count=3, low=-0.9, high=0.6),
-        "volume_surprise": Bins(count=3, low=-0.5, high=0.5),
-        "regime": _whole(2),
-    }
-    bins = {name: known.get(name, Bins(count=3, low=-1.5, high=1.5)) for name in names}
-    bins |= {name: _whole(2) for name in names if name.startswith("alive")}
-    unused = ["price_move", "moneyness", "holding", *(f"pc{k}" for k in range(2, len(names)))]
-    if any(leg.barrier or leg.digital for leg in getattr(task.config, "legs", ())):
-        bins["moneyness"] = Bins(count=9, low=-2, high=2)  # their delta does not tell where the price is
-        unused.remove("moneyness")
-    return bins | {name: bins[name].model_copy(update={"count": 1}) for name in unused if name in bins}
 
 
 def choose_bins(
@@ -142,7 +114,7 @@ def choose_bins(
         if isinstance(each, Bins):
             chosen[name] = each
         elif name in default or each == 1:
-            chosen[name] = Bins(**default.get(name, _whole(1)).model_dump() | {"count": each})
+            chosen[name] = Bins(**default.get(name, whole(1)).model_dump() | {"count": each})
     if unbounded := [name for name in names if name not in chosen]:
         raise ValueError(f"observations {unbounded} are unbounded; give each a count, low and high in bins")
     return {name: each for name, each in chosen.items() if each.count > 1} or {names[0]: chosen[names[0]]}

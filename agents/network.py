@@ -53,5 +53,5 @@ class Network:
 def adam(weights: Array, moments: Array, gradient: Array, rate: float, step: int) -> None:
     """One step of Kingma and Ba's Adam, counting from 1, in place. `moments` is `(2, weights)`."""
     moments[0] += 0.1 * (gradient - moments[0])
-    moments[1] += 0.01 * (gradient**2 - moments[1])
-    weights -= rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step) * moments[0] / (np.sqrt(moments[1]) + 1e-12)
+    moments[1] += 0.001 * (gradient**2 - moments[1])
+    weights -= rate * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step) * moments[0] / (np.sqrt(moments[1]) + 1e-12)

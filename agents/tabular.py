@@ -15,7 +15,8 @@ from ..envs import Task, VectorEnv
 from ..envs.tape import Array
 from . import updates
 from .agent import Agent, Settings
-from .discretiser import Bins, Discretiser, choose_bins, space_bins, task_bins
+from .discretiser import Bins, Discretiser, choose_bins, space_bins
+from .tabular_defaults import default_plan, task_bins
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -32,6 +33,7 @@ class TabularSettings(Settings):
     lanes: int | None = Field(default=None, ge=1, le=262_144)
     discount: Chance | None = None
     exploitation: tuple[Chance, Chance] | None = None
+    reach: int | None = Field(default=None, ge=1)
     step_size: float | None = Field(default=None, gt=0, le=1)
     memory: float | None = Field(default=None, ge=1)
     initial_value: float = 0
@@ -47,21 +49,11 @@ class Tabular(Agent):
     """A table of Q(s, a), learned model-free from lanes of a vector env."""
 
     settings: Any
-    _own_defaults: dict[str, Any]
 
     def _learn(self, env: Any, end_round: Callable[..., None]) -> None:
         task = env if isinstance(env, Task) else None
-        defaults = {
-            "timesteps": 2_000_000,
-            "lanes": 32,
-            "discount": 0.99,
-            "exploitation": (0.3, 0.95),
-            "memory": 20,
-        }
-        if task:
-            lanes = int(np.clip(2**20 // task.clock.steps, 64, 4096))
-            defaults = {"timesteps": 60_000_000, "lanes": lanes, "discount": 1.0} | self._own_defaults
-        plan = defaults | {name: value for name, value in self.settings if value is not None}
+        given = {name: value for name, value in self.settings if value is not None}
+        plan = default_plan(self.kind, task) | given
         per_round = -(-plan["timesteps"] // self.settings.rounds)
         if task:
             if not task.discrete:
@@ -84,7 +76,7 @@ class Tabular(Agent):
             raise ValueError(f"{self.kind} needs discrete actions, not {actions}")
         names, shape, bins = space_bins(envs.single_observation_space)
         if task:
-            names, bins = list(task.observation_names), task_bins(task)
+            names, bins = list(task.observation_names), task_bins(self.kind, task)
         chosen = {
             name: each.model_dump() for name, each in choose_bins(names, bins, self.settings.bins).items()
         }
@@ -113,7 +105,7 @@ class Tabular(Agent):
             "q": np.full(size, float(self.settings.initial_value)),
             "visits": np.zeros(size, np.int64),
         }
-        self.arrays |= {"fallback": fallback, "policy": fallback.copy()}
+        self.arrays |= {"fallback": fallback, "policy": fallback.copy(), "visited": np.zeros(size[0], bool)}
 
     @cached_property
     def discretiser(self) -> Discretiser:
@@ -137,7 +129,10 @@ class Tabular(Agent):
         for turn in range(turns):
             progress = (len(self.log) - 1 + turn / turns) / self.settings.rounds
             exploit = low + (high - low) * (1 - (1 - progress) ** 2)
-            updates.choose(q, state, action, rng.random(lanes), exploit, float(self.settings.initial_value))
+            reach = max(plan.get("reach", q.shape[1]), round(q.shape[1] * (1 - progress) ** 16))
+            updates.choose(
+                q, state, action, rng.random(lanes), exploit, reach, float(self.settings.initial_value)
+            )
             obs, reward, terminated, truncated, info = envs.step(action + offset)
             if resetting is not None:
                 state[resetting] = -1
@@ -158,7 +153,8 @@ class Tabular(Agent):
             raise ValueError("the env gave a reward that is not finite")
         tried = self.arrays["visits"] > 0
         greedy = np.where(tried, q, -np.inf).argmax(axis=1)
-        self.arrays["policy"] = np.where(tried.any(axis=1), greedy, self.arrays["fallback"]).astype(np.int32)
+        visited = self.arrays["visited"] = tried.any(axis=1)
+        self.arrays["policy"] = np.where(visited, greedy, self.arrays["fallback"]).astype(np.int32)
         return earned / max(episodes, 1)
 
     @abstractmethod
@@ -170,7 +166,7 @@ class Tabular(Agent):
 
     def unvisited(self, obs: Any) -> Array:
         """Whether each observation is in a state that training never saw."""
-        return ~self.arrays["visits"].any(axis=1)[self.discretiser(self._rows(obs)[0])]
+        return ~self.arrays["visited"][self.discretiser(self._rows(obs)[0])]
 
     def q_values(self) -> "DataFrame":
         """Q(s, a) of every visited state, indexed by the middles of its bins; NaN where never tried."""
@@ -194,7 +190,6 @@ class TD(Tabular):
     """Temporal-difference Q-learning: Q <- Q + alpha (r + discount * max Q' - Q)."""
 
     kind, settings_type = "td", TabularSettings
-    _own_defaults = {"exploitation": (0.0, 0.8), "memory": 3}  # noqa: RUF012
 
     def _updater(self, lanes: int, horizon: int, rule: tuple[float, ...]) -> Callable[..., None]:
         table = self.arrays["q"], self.arrays["visits"]
@@ -205,7 +200,6 @@ class MonteCarlo(Tabular):
     """Monte Carlo control, first-visit or every-visit: Q <- Q + alpha (G - Q)."""
 
     kind, settings_type = "mc", MonteCarloSettings
-    _own_defaults = {"exploitation": (0.5, 0.97), "memory": 3}  # noqa: RUF012
 
     def _updater(self, lanes: int, horizon: int, rule: tuple[float, ...]) -> Callable[..., None]:
         table, shape = (self.arrays["q"], self.arrays["visits"]), (lanes, horizon)

@@ -29,19 +29,22 @@ def _greedy(q: Array, s: int) -> tuple[int, float]:
 
 
 @kernel
-def choose(q: Array, state: Array, action: Array, chance: Array, exploit: float, initial: float) -> None:
-    """Act greedily where the uniform `chance` is below `exploit`, and at random elsewhere."""
-    actions = q.shape[1]
+def choose(
+    q: Array, state: Array, action: Array, chance: Array, exploit: float, reach: int, initial: float
+) -> None:
+    """Act greedily where the uniform `chance` is below `exploit`; elsewhere, at random within `reach` of that."""
+    actions, per_explore = q.shape[1], 1 / (1 - exploit)
     for i in range(state.size):
-        if chance[i] >= exploit:
-            action[i] = min(int((chance[i] - exploit) / (1 - exploit) * actions), actions - 1)
-            continue
         best, value = _greedy(q, state[i])
         if value == initial:  # untried actions tie: take one at random, or the first would win for ever
-            best = min(int(chance[i] / exploit * actions), actions - 1)
+            best = int(chance[i] * 1e6) % actions
             while q[state[i], best] != value:
                 best = (best + 1) % actions
-        action[i] = best
+        low, high = max(best - reach, 0), min(best + reach, actions - 1)
+        other = min(
+            low + int(max(chance[i] - exploit, 0.0) * min(per_explore, 1e16) * (high - low + 1)), high
+        )
+        action[i] = best if chance[i] < exploit else other
 
 
 @kernel

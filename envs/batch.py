@@ -54,6 +54,11 @@ class Batch:
         self.obs = obs
         self.t += 1
 
+    def place(self, t: int, held: Any) -> None:
+        """Jump to step t, holding the given positions."""
+        self.t, self.held[:] = t, held
+        self.task.rules.observe(self.task.parameters, self.packed, self.state, self.obs, t, self.first)
+
     def info(self) -> dict[str, Array]:
         rows = {"position": ledger.POSITION, "cost": ledger.COST}
         if self.task.instruments > 1:

@@ -39,7 +39,7 @@ class Episodes:
         if isinstance(task.market, Replay):
             count = min(count, task.market.rows)
             if task.market.shuffle:
-                task = task.replace(market=task.market.in_order())
+                task = task.replace(market=task.market.shuffled(False))
         self.task, self.count, self._seed = task, count, seed
         self._kept: list[tuple[Tape, Array]] = []
 

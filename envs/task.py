@@ -63,8 +63,9 @@ class Task(ABC):
     """Rules over a tape. A task holds no episode state, so any number of envs can share one."""
 
     name: ClassVar[str]
+    config_type: ClassVar[type[TaskConfig]]
     rules: ClassVar[Any]
-    """The module with the kernels `begin`, `step` and `step_one`."""
+    """The module with the kernels `begin`, `observe`, `step` and `step_one`."""
 
     position_names: ClassVar[tuple[str, ...]]
     """The observations that give each instrument's position, from 0 at its lower limit to 1 at its upper."""

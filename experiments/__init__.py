@@ -1,0 +1,5 @@
+"""Configs, presets, run folders, evaluation and the command line. Names load on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -14,7 +14,7 @@ from .config import HedgingConfig, Option
 from .marks import Marker, trailing_volatility
 
 LEVELS = {
-    "gap": (0, 0.1, 0.2, 0.35, 0.5, 0.7, 1),
+    "gap": (0, 0.1, 0.2, 0.35, 0.5, 1),
     "offset": (-0.2, -0.14, -0.1, -0.06, -0.03, 0, 0.03, 0.06, 0.1, 0.14, 0.2),
     "grid": tuple(np.linspace(0, 1, 21)),
 }
@@ -32,6 +32,7 @@ class Hedging(Task):
     | `delta`, `holding` | shares that would flatten the book, and shares held; 0 and 1 are the limits |
     | `gap` | holding less delta, net of any hedge options, on that scale |
     | `option_holding`, `option_target` | with a hedge option: options held, and those that flatten gamma |
+    | `option_delta` | with a hedge option: its delta |
     | `cost` | with a terminal objective: cost so far, over its typical size |
     | `relative_volatility` | when the marking volatility moves: the log of it over its usual level |
     | `alive1`, ... | for each barrier leg, whether it is still open |
@@ -42,7 +43,7 @@ class Hedging(Task):
     The reward is `-(change in cost + risk_aversion * pnl^2) / reward_scale`.
     """
 
-    name = "hedging"
+    name, config_type = "hedging", HedgingConfig
     rules = rules
     config: HedgingConfig
     position_names = ("holding", "option_holding")
@@ -99,6 +100,7 @@ class Hedging(Task):
             features=[
                 *["relative_volatility"] * (self._moving and not shown),
                 *(f"alive{k + 1}" for k in self._barriers),
+                *["option_delta"] * bool(hedge),
             ],
             levels=levels,
             reward_scale=2 * self.cost_unit / clock.steps**0.5,

@@ -169,6 +169,12 @@ def begin(parameters: Array, tape: Array, state: Array, obs: Array, first: int) 
 
 
 @kernel
+def observe(parameters: Array, tape: Array, state: Array, obs: Array, t: int, first: int) -> None:
+    """What lanes in a given state see at step t."""
+    _observe(parameters[0], tape, state, obs, t, first)
+
+
+@kernel
 def step(parameters: Array, tape: Array, state: Array, obs: Array, t: int, first: int) -> bool:
     """Advance every lane by one step; False, with nothing changed, if an order is illegal."""
     p = parameters[0]

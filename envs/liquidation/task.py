@@ -10,24 +10,7 @@ from ..task import Task
 from . import rules
 from .config import LiquidationConfig
 
-PACES = (
-    0,
-    0.125,
-    0.25,
-    0.35,
-    0.5,
-    0.6,
-    0.7,
-    0.85,
-    *(2 ** (k / 4) for k in range(13)),
-    10,
-    13,
-    16,
-    20,
-    26,
-    40,
-    1e30,
-)
+PACES = (0, 0.125, 0.25, 0.35, 0.5, *(2 ** (k / 4) for k in range(-3, 18)), 25, 40, 1e30)
 """Default discrete actions, as multiples of TWAP's pace: 1 is TWAP and the last trades everything."""
 
 _PRICED_AT_50 = ("temporary_impact", "permanent_impact", "half_spread")
@@ -50,7 +33,7 @@ class Liquidation(Task):
     The reward is `-(change in cost + risk_aversion * pnl^2) / reward_scale`.
     """
 
-    name = "liquidation"
+    name, config_type = "liquidation", LiquidationConfig
     rules = rules
     config: LiquidationConfig
     position_names = ("inventory",)

@@ -11,7 +11,7 @@ from .heston import Heston
 from .hidden_state import Regimes, Signal
 from .history import Bootstrap, History, Mirrored
 from .merton import Merton
-from .overlays import Featured, VolumeCurve, underlying
+from .overlays import Featured, Unobserved, VolumeCurve, underlying
 from .paths import Paths
 from .protocol import Market, Replay, draw
 from .sabr import SABR
@@ -35,6 +35,7 @@ __all__ = [
     "Replay",
     "Sessions",
     "Signal",
+    "Unobserved",
     "VolumeCurve",
     "as_market",
     "calibrate",

@@ -13,13 +13,13 @@ from .protocol import Replay
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_COLUMNS = ("price", "volume", "implied_volatility", "realised_volatility")
+_COLUMNS = ("price", "volume", "expected_volume", "implied_volatility", "realised_volatility")
 
 
 class History(Replay):
     """Every window of `steps + 1` bars, `every` rows apart, as an episode.
 
-    `bars` has a `price` column, the `observed` feature columns, and optionally `volume`,
+    `bars` has a `price` column, the `observed` feature columns, and optionally `volume`, `expected_volume`,
     `implied_volatility`, `realised_volatility` and a boolean `broken`. Windows that hold a missing value
     or cross a broken return are left out, and counted in `left_out`. Each window's prices are rescaled
     to start at `rescale`, unless that is None. A step's volume is what trades after its decision.

@@ -72,6 +72,17 @@ class VolumeCurve(Overlay):
         return tape | {"volume": volume, "expected_volume": expected, "volume_surprise": surprise[:-1]}
 
 
+class Unobserved(Overlay):
+    """The base market with nothing observed and no model given away, to stand in for real prices."""
+
+    def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
+        return {
+            name: column
+            for name, column in self.base.sample(clock, episodes, rng).items()
+            if name != "volatility"
+        }
+
+
 class Featured(Overlay):
     """Shows agents `transform` of the base market's `inputs` columns in their place, row by row.
 

@@ -33,10 +33,11 @@ class Replay(ABC):
     @abstractmethod
     def take(self, clock: Clock, rows: Array) -> Tape: ...
 
-    def in_order(self) -> Self:
-        ordered = copy.copy(self)
-        ordered.shuffle = False
-        return ordered
+    def shuffled(self, shuffle: bool = True) -> Self:
+        """The same rows, drawn by seed or not."""
+        twin = copy.copy(self)
+        twin.shuffle = shuffle
+        return twin
 
 
 def draw(market: Any, clock: Clock, episodes: int, rng: np.random.Generator, first: int = 0) -> Tape:

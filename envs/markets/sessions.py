@@ -63,7 +63,8 @@ class Sessions(Paths):
         price = bars["price"].to_numpy(float)[ended - 1]
         if "open" in bars:
             price[:, 0] = bars["open"].to_numpy(float)[np.minimum(ended[:, 0], len(bars) - 1)]
-        known = {name: np.r_[np.nan, bars[name].to_numpy(float)][ended] for name in observed}
+        carried = [*bars.columns.intersection(["implied_volatility", "realised_volatility"]), *observed]
+        known = {name: np.r_[np.nan, bars[name].to_numpy(float)][ended] for name in carried}
         broken = np.r_[0, np.cumsum(bars["broken"] if "broken" in bars else np.zeros(len(bars)))]
         faults = {
             "half day": traded[ended[:, -1]] - traded[late] < 0.05 * sliced.sum(axis=1),

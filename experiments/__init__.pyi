@@ -1,0 +1,6 @@
+from .config import RunConfig as RunConfig
+from .config import read_config as read_config
+from .evaluation import evaluate as evaluate
+from .run import Run as Run
+from .run import load as load
+from .training import train as train
