@@ -131,6 +131,21 @@ def _features(args: Arguments) -> None:
     )
 
 
+def _report(args: Arguments) -> None:
+    from .reports import report
+
+    print(f"Wrote {report(args.run)}")
+
+
+def _sweep(args: Arguments) -> None:
+    from .sweep_summary import describe
+    from .sweeps import WINNER, sweep
+
+    out = args.out or Path("runs") / args.file.stem
+    result = sweep(args.file, out, workers=args.workers, ray=args.ray, progress=sys.stderr.isatty())
+    print(json.dumps(result, indent=1) if args.json else f"{describe(result)}\n\nSaved in {out / WINNER}")
+
+
 def _presets(args: Arguments) -> None:
     from .presets import PRESETS, descriptions
 
@@ -214,6 +229,16 @@ def _parser() -> argparse.ArgumentParser:
     )
     sub.add_argument("file", type=Path, metavar="FILE")
     sub.add_argument("--out", type=Path, metavar="DIR", help="default: NAME-features")
+
+    sub = command("report", _report, "write a run's report, as one HTML page in its folder")
+    sub.add_argument("run", type=Path, metavar="DIR")
+
+    sub = command("sweep", _sweep, "train a grid of settings and seeds, pick on validation, test the winner")
+    sub.add_argument("file", type=Path, metavar="FILE.toml")
+    sub.add_argument("--out", type=Path, metavar="DIR", help="the sweep's folder (default: runs/NAME)")
+    sub.add_argument("--workers", type=int, metavar="N", help="trials at once (default: one for each core)")
+    sub.add_argument("--ray", metavar="ADDRESS", help="run on the Ray cluster at HOST:PORT, or auto")
+    sub.add_argument("--json", action="store_true")
 
     sub = command("presets", _presets, "list the presets, or print one as TOML")
     sub.add_argument("name", nargs="?", choices=list(PRESETS), metavar="NAME")
