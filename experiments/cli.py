@@ -156,6 +156,7 @@ def _presets(args: Arguments) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
+    from . import golden_command
     from .presets import PRESETS
 
     parser = argparse.ArgumentParser(
@@ -239,6 +240,8 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--workers", type=int, metavar="N", help="trials at once (default: one for each core)")
     sub.add_argument("--ray", metavar="ADDRESS", help="run on the Ray cluster at HOST:PORT, or auto")
     sub.add_argument("--json", action="store_true")
+
+    golden_command.add_commands(command)
 
     sub = command("presets", _presets, "list the presets, or print one as TOML")
     sub.add_argument("name", nargs="?", choices=list(PRESETS), metavar="NAME")
