@@ -81,7 +81,7 @@ def rewards_on_tape(task: Task, episode: Episode) -> list[float]:
     stored = {name: np.array(column)[:, None] for name, column in episode.tape.items()}
     batch = Batch(task, task.pack(task.prepare(task.probe | stored, rich=False)), 0, 1)
     rewards = []
-    for action in episode.actions[: task.clock.steps]:
+    for action in task.action_space().from_jsonable(episode.actions[: task.clock.steps]):
         batch.step([action])
         rewards.append(float(batch.state[ledger.REWARD, 0]))
     return rewards
