@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from ..envs.tape import Array
-import os; X=lambda k,d: float(os.environ.get(k,d))
 
 
 class Basis:
@@ -26,7 +25,7 @@ class Basis:
             names, obs = layout["names"], obs.reshape(len(obs), -1)
             self.shapes, self.weight = _shapes(names, arrays, obs)
             if "relative_volatility" in names:  # risk goes with variance, which history moves a hundredfold
-                size = np.exp(X("V",2) * np.clip(obs[names.index("relative_volatility")], -1.5, 2))
+                size = np.exp(2 * np.clip(obs[names.index("relative_volatility")], -1.5, 2))
                 self.shapes *= size
                 self.weight /= size**2
 
@@ -64,16 +63,17 @@ class Basis:
         """The one set of coefficients, less the scales, that fits all rows best."""
         means = self.project(values)[:-3].reshape(self.heads, len(self.mix), -1).mean(axis=2, dtype=float)
         if not self.plain:
-            means = np.linalg.solve(self.mix @ self._gram() @ self.mix.T + 1e-4 * np.eye(len(self.mix)), means.T).T
+            means = np.linalg.solve(
+                self.mix @ self._gram() @ self.mix.T + 1e-4 * np.eye(len(self.mix)), means.T
+            ).T
         return means.ravel()
 
     def scatter(self, errors: Array) -> Array:
         """The scale of each coefficient's variation over the rows."""
         scales = self.project(errors)[:-3].reshape(self.heads, len(self.mix), -1).std(axis=2, dtype=float)
-        if not self.plain and self.heads == 1:
-            scales[0, 0] = 0  # the level matters only where a variance is taken about it
-        if not self.plain and self.heads == 2:
-            scales[0,0]*=X("L0",1); scales[1,0]*=X("L1",1); scales[:,3:]*=X("H",1)
+        if not self.plain:  # most of a hedge's scatter is noise, and the finer shapes need the least room
+            scales *= np.where(np.arange(len(self.mix)) < 3, 0.5, 0.15)
+            scales[-1, 0] = 0  # a level matters only where a variance is taken about it
         return scales.ravel()
 
 
@@ -85,16 +85,21 @@ def _shapes(names: list[str], arrays: dict[str, Array], obs: Array) -> tuple[Arr
     if two:
         gap += nodes[1] / (high - low) * obs[names.index("option_delta")]
     square = gap * gap
-    kink = np.sqrt(square + np.float32(X("K",0.015)))
-    shapes = [np.ones_like(gap), gap, square, kink, gap / kink, gap * square][:int(X('N',6))]
+    kink = np.sqrt(square + 0.015)
+    shapes = [np.ones_like(gap), gap, square, kink, gap / kink, gap * square]
     if low < 0 < high:  # the unwind's kink
         shapes.append(np.abs(nodes[0]) / (high - low) + 0 * gap)
     if two:
         span = limits[1, 1] - limits[1, 0]
         other = (nodes[1] - limits[1, 0]) / span - obs[names.index("option_target")]
-        shapes += [other, other * other, other * gap, np.sqrt(other * other + 0.01), np.abs(nodes[1]) / span + 0 * gap]
-    weight = 1 / (square + np.float32(X("W",0.03)))
-    weight **= X('P',1)
+        shapes += [
+            other,
+            other * other,
+            other * gap,
+            np.sqrt(other * other + 0.01),
+            np.abs(nodes[1]) / span + 0 * gap,
+        ]
+    weight = 1 / (square + 0.03)
     weight /= weight.sum(axis=0)
     stacked = np.array(shapes)
     stacked[1:] -= np.einsum("bnr,nr->br", stacked[1:], weight)[:, None]

@@ -6,8 +6,8 @@ prices. A network gives W's coefficients in a `Basis` over a few positions, the 
 carries W from there to a fine grid.
 
 For a terminal objective the network has two heads, the mean and the variance of the cost to go. The agent
-minimises mean + aversion x variance, where the aversion leans with the cost so far and is tuned last,
-on training paths, against the objective itself.
+minimises mean + aversion x variance. Last, four numbers are tuned on training paths against the objective
+itself: the aversion's size, its lean with the cost so far, its drift with time, and a flattening of delta.
 """
 
 import math
@@ -30,13 +30,14 @@ from .bellman import best_trade
 from .network import Network, adam
 
 MAX_STEPS = 1000
-import os; X=lambda k,d: float(os.environ.get(k,d))
 
 
 class FittedQSettings(Settings):
     """docs/agents.md explains each setting."""
 
-    hidden: tuple[Annotated[int, Field(ge=1, le=2048)], ...] = Field(default=(48, 48), min_length=1, max_length=8)
+    hidden: tuple[Annotated[int, Field(ge=1, le=2048)], ...] = Field(
+        default=(48, 48), min_length=1, max_length=8
+    )
     batch: int = Field(default=1024, ge=1, le=65_536)
     learning_rate: float = Field(default=0.005, gt=0, le=1)
     weight_decay: float = Field(default=0, ge=0, le=1)
@@ -46,8 +47,9 @@ class FittedQSettings(Settings):
 class FittedQ(Agent):
     """The agent for continuous features and for terminal objectives. It needs continuous actions.
 
-    Each output is `level` + `spread` x the network's, where both are tables over the step. `aversion` is
-    (its level, its lean, its drift with time, the expected cost, the s.d. of cost), in cost units.
+    Each output is `level` + `spread` x the network's, where both are tables over the step. For a terminal
+    objective, `aversion` holds the price of variance with the mean and s.d. of cost, in cost units, and
+    `stance` the four tuned numbers.
     """
 
     kind, settings_type = "fitted-q", FittedQSettings
@@ -76,11 +78,14 @@ class FittedQ(Agent):
     def _start(self, task: Task) -> None:
         names, ignored = list(task.observation_names), (*task.own_names, *self.settings.ignore)
         points, self.arrays = lessons.geometry(task)
-        inputs, heads = [k for k, name in enumerate(names) if name not in ignored], 1 + task.config.objective.terminal
+        inputs, heads = (
+            [k for k, name in enumerate(names) if name not in ignored],
+            1 + task.config.objective.terminal,
+        )
         self.layout = {
             "names": names,
             "shape": [len(names)],
-            "timesteps": self.settings.timesteps or 5_000_000 // task.instruments**3,
+            "timesteps": self.settings.timesteps or 3_000_000 // task.instruments**3,
             "steps": task.clock.steps,
             "inputs": inputs,
             "held": [names.index(name) for name in task.position_names[: task.instruments]],
@@ -99,7 +104,8 @@ class FittedQ(Agent):
             "input_scaling": np.array([seen.mean(axis=1), 1 / np.maximum(seen.std(axis=1), 0.05)])[..., None],
             "weights": network.weights,
             "trainer": np.array([network.weights, 0 * network.weights, 0 * network.weights]),
-            "aversion": np.zeros(5),
+            "aversion": np.zeros(3),
+            "stance": np.zeros(4),
         }
         self._set_aversion(task, (task.config.objective.spread or task.cost_unit / 2) / task.cost_unit)
         self._sweep(task, sample)
@@ -119,7 +125,7 @@ class FittedQ(Agent):
             guess = basis.expand(level[:, t : t + 2])
             guess[-3:] = step.scales
             residual = lessons.targets(self.arrays, step, guess, final=t + 1 == last) - guess[:, :1]
-            spread[:-3, t, 0] = here.scatter(residual) * min(last - t, 4) ** 0.5 * (1 if self.layout["selling"] else X("S",.5))
+            spread[:-3, t, 0] = here.scatter(residual) * min(last - t, 4) ** 0.5
         self.arrays |= {"level": level, "spread": np.where(spread > 1e-5 * np.abs(level), spread, 0)}
 
     def _set_aversion(self, task: Task, deviation: float) -> None:
@@ -128,12 +134,14 @@ class FittedQ(Agent):
         tail = normal.pdf(normal.inv_cdf(objective.level)) / (1 - objective.level)
         entropic = task.config.risk_aversion * task.cost_unit * deviation
         weight = {"cvar": tail, "entropic": entropic}.get(objective.kind, objective.weight)
-        self.arrays["aversion"][[0, 4]] = weight / (2 * deviation), deviation
+        self.arrays["aversion"][[0, 2]] = weight / (2 * deviation), deviation
 
     def _raw_inputs(self, obs: Array) -> Array:
         """The market's observations, and two more views of time that help near the end."""
         left = np.abs(obs[:1])
-        return np.concatenate([obs[self.layout["inputs"]], np.sqrt(left), 1 / (1 + left * self.layout["steps"])])
+        return np.concatenate(
+            [obs[self.layout["inputs"]], np.sqrt(left), 1 / (1 + left * self.layout["steps"])]
+        )
 
     def _forward(self, network: Network, obs: Array) -> list[Array]:
         shift, factor = self.arrays["input_scaling"]
@@ -141,7 +149,10 @@ class FittedQ(Agent):
 
     def _round(self, task: Task) -> None:
         settings, arrays, steps = self.settings, self.arrays, task.clock.steps
-        rng, network = np.random.default_rng(self._round_seed()), Network(self.layout["sizes"], arrays["trainer"][0])
+        rng, network = (
+            np.random.default_rng(self._round_seed()),
+            Network(self.layout["sizes"], arrays["trainer"][0]),
+        )
         width = 2 * max(settings.batch // (2 * steps), 2)
         updates = math.ceil(self.layout["timesteps"] / (settings.rounds * width * steps))
         done, group = updates * (len(self.log) - 1), max(30_000 // (width * steps), 1)
@@ -156,56 +167,78 @@ class FittedQ(Agent):
                 guess = basis.expand(level + spread * values[-1].reshape(len(level), -1, width))
                 error = np.zeros_like(guess)
                 error[:, :-1] = guess[:, :-1] - lessons.targets(arrays, part, guess)
-                error, fading = basis.project(error), (1 + math.cos(math.pi * k / (updates * settings.rounds))) / 2
+                error, fading = (
+                    basis.project(error),
+                    (1 + math.cos(math.pi * k / (updates * settings.rounds))) / 2,
+                )
                 gradient = network.gradient(values, (error * per_spread).reshape(len(error), -1))
                 adam(network.weights, arrays["trainer"][1:], gradient, settings.learning_rate * fading, k + 1)
                 network.weights *= 1 - settings.learning_rate * fading * settings.weight_decay
-                arrays["weights"] += X("A",0.02) * (network.weights - arrays["weights"])  # the agent acts on the average
-                level -= X("LV",0.005) * fading * error.mean(axis=2, keepdims=True)
+                arrays["weights"] += 0.02 * (
+                    network.weights - arrays["weights"]
+                )  # the agent acts on the average
+                level -= 0.005 * fading * error.mean(axis=2, keepdims=True)
         if self.layout["heads"] == 2:
-            opening = self._outputs(lessons.read(task, task.sample(64, rng), arrays["nodes"]).obs[:, 0])
+            obs = lessons.read(task, task.sample(64, rng), arrays["nodes"]).obs[:, 0]
+            opening = Basis(self.layout, arrays, obs).expand(self._outputs(obs))
             mean, variance = opening[:-3].mean(axis=1).reshape(2, -1) @ arrays["spline"].T
             held = -1 if self.layout["selling"] else (mean + arrays["aversion"][0] * variance).argmin()
-            if X('AV',1): self._set_aversion(task, max(variance[held], 0) ** 0.5)
-            if X('PR',0): print(arrays['aversion'],mean[held],variance[held])
+            self._set_aversion(task, max(variance[held], 0) ** 0.5)
 
     def _outputs(self, obs: Array) -> Array:
-        """The values at the nodes, and the cost scales, for `(observations, rows)`."""
+        """The coefficients and cost scales for `(observations, rows)`."""
         arrays, steps = self.arrays, self.layout["steps"]
         t = np.clip(np.rint((1 - obs[0]) * steps), 0, steps).astype(int)
         t = t[:1] if t.min() == t.max() else t
         out = self._forward(Network(self.layout["sizes"], arrays["weights"]), obs)[-1]
-        return Basis(self.layout, arrays, obs).expand(arrays["level"][:, t, 0] + arrays["spread"][:, t, 0] * out)
+        return arrays["level"][:, t, 0] + arrays["spread"][:, t, 0] * out
 
     def _choose(self, obs: Array, outputs: Array) -> Array:
         """Actions, `(rows, instruments)`, from observations and the network's outputs for them."""
         arrays, layout = self.arrays, self.layout
-        held, nodes = np.clip(obs[layout["held"]], 0, 1), arrays["nodes"].shape[1]
+        held = np.clip(obs[layout["held"]], 0, 1)
         places = np.rint(held * (np.array(layout["points"])[:, None] - 1)).astype(int)
-        at, value = np.ravel_multi_index(tuple(places), layout["points"]), outputs[:nodes]
-        if layout["heads"] == 2:
-            aversion, lean, ageing, expected, deviation = arrays["aversion"].tolist()
-            forecast = obs[layout["names"].index("cost")] + np.einsum("rn,nr->r", arrays["spline"][at], value)
-            tilt = np.clip(ageing * obs[0] - lean * (forecast - expected) / deviation, -3, 3)
-            value = value + aversion * np.exp(tilt) * outputs[nodes:-3]
+        at = np.ravel_multi_index(tuple(places), layout["points"])
+        value = (
+            self._risk_adjusted(obs, outputs, at)
+            if layout["heads"] == 2
+            else Basis(layout, arrays, obs).expand(outputs)[:-3]
+        )
         chosen = best_trade(value.T @ arrays["spline"].T, outputs[-3:].copy(), arrays["terms"], at)
         target = np.where(chosen == at, held, arrays["grid"][:, chosen])
         share = 1 - target / np.maximum(held, 1e-12) if layout["selling"] else target
         return np.clip(2 * share - 1, -1, 1).T.astype(np.float32)
+
+    def _risk_adjusted(self, obs: Array, outputs: Array, at: Array) -> Array:
+        """Mean + aversion x variance at each node, with the tuned `stance`."""
+        arrays, names = self.arrays, self.layout["names"]
+        (aversion, expected, deviation), (boost, lean, ageing, flatten) = (
+            arrays["aversion"].tolist(),
+            arrays["stance"].tolist(),
+        )
+        if (
+            flatten and not self.layout["selling"]
+        ):  # pull the centre towards mid-range, as a higher volatility would
+            obs, delta = obs.copy(), np.clip(obs[names.index("delta")], 0, 1)
+            obs[names.index("delta")] += flatten * (0.5 - delta) * np.sqrt(delta * (1 - delta))
+        mean, variance = np.split(Basis(self.layout, arrays, obs).expand(outputs)[:-3], 2)
+        forecast = obs[names.index("cost")] + np.einsum("rn,nr->r", arrays["spline"][at], mean)
+        tilt = boost + ageing * obs[0] - lean * (forecast - expected) / deviation
+        return mean + aversion * np.exp(np.clip(tilt, -3, 3)) * variance
 
     def _act(self, obs: Array) -> Array:
         parts = (np.asarray(obs[start : start + 2048].T, np.float32) for start in range(0, len(obs), 2048))
         return np.concatenate([self._choose(part, self._outputs(part)) for part in parts])
 
     def _tune(self, task: Task) -> None:
-        """Fit the aversion's level, its lean with cost so far and its drift with time to the objective."""
+        """Fit the `stance` to the objective itself, on training paths."""
         from scipy import optimize
 
         episodes = Episodes(task, sample_size(task, 400_000), stream(self.seed, TUNING)).keep()
-        aversion, start, outputs = self.arrays["aversion"], self.arrays["aversion"][0], {}
+        outputs: dict[tuple[int, int], Array] = {}
 
-        def costs() -> Array:
-            found = []
+        def costs(stance: Array) -> Array:
+            self.arrays["stance"], found = stance, []
             for k, (_, packed) in enumerate(episodes):
                 batch = Batch(task, packed, 0, packed.shape[2])
                 while not batch.done:
@@ -215,12 +248,10 @@ class FittedQ(Agent):
                 found.append(batch.state[ledger.COST])
             return np.concatenate(found)
 
-        def objective(x: Array) -> float:
-            aversion[:3] = start * math.exp(x[0]), x[1], x[2]
-            cost = costs()
-            return task.config.objective.terms(cost, cost, task.config.risk_aversion).mean()
+        def objective(stance: Array) -> float:
+            cost = costs(stance)
+            return task.config.objective.terms(cost, cost, task.config.risk_aversion).mean() / task.cost_unit
 
-        aversion[3] = costs().mean() / task.cost_unit
-        simplex = np.r_[np.zeros((1, 3)), np.diag([0.4, 0.5, -0.5])]
-        options = {"initial_simplex": simplex, "maxfev": 25, "fatol": 0}
-        objective(optimize.minimize(objective, simplex[0], method="Nelder-Mead", options=options).x)
+        self.arrays["aversion"][1] = costs(np.zeros(4)).mean() / task.cost_unit
+        options = {"initial_tr_radius": 0.4, "maxfev": 28}
+        self.arrays["stance"] = optimize.minimize(objective, np.zeros(4), method="COBYQA", options=options).x

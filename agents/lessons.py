@@ -48,7 +48,9 @@ def geometry(task: Task) -> tuple[list[int], dict[str, Array]]:
         splines.append(CubicSpline(knots[-1], np.eye(count))(lines[-1]))
     grid, nodes = (np.reshape(np.meshgrid(*axes, indexing="ij"), (len(shape), -1)) for axes in (lines, knots))
     trades = {"terms": (grid, grid), "node_terms": (nodes, grid), "final_terms": (nodes, 0 * grid[:, :1])}
-    arrays = {name: padded(task.cost_terms(*ends) / task.cost_unit, np.float32) for name, ends in trades.items()}
+    arrays = {
+        name: padded(task.cost_terms(*ends) / task.cost_unit, np.float32) for name, ends in trades.items()
+    }
     arrays |= {"grid": (grid - task.limits[:, :1]) / np.diff(task.limits), "limits": task.limits}
     arrays |= {"nodes": nodes, "spline": reduce(np.kron, splines).astype(np.float32)}
     return [points for _, points in shape], arrays
@@ -95,10 +97,7 @@ def targets(arrays: dict[str, Array], lessons: Lessons, guess: Array, *, final: 
     if final:
         to_go[:, :, -1] = 0
         to_go[0, :, -1] = arrays["final_terms"][:, :, 0].T @ lessons.scales[:, -1]
-    if both:
-        import os
-        surprise, aversion = to_go[0] - lessons.pnl - guess[:nodes, :-1], np.float32(arrays["aversion"][0])
-        skew = np.clip(float(os.environ.get("T",0))*2 * aversion * surprise, -3, 3)
-        to_go[1] += surprise**2 * np.exp(skew*float(os.environ.get("U",1)) / 3) + skew * (to_go[1] - to_go[1].mean(axis=2, keepdims=True))
+    if both:  # the law of total variance
+        to_go[1] += (to_go[0] - lessons.pnl - guess[:nodes, :-1]) ** 2
     to_go[0] += lessons.cost
     return np.concatenate([*to_go, lessons.scales[:, :-1]])

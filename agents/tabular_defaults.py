@@ -26,7 +26,9 @@ def default_plan(kind: str, task: Task | None) -> dict[str, Any]:
     """The settings that a tabular agent uses where it is given none. `task` is None for others' envs."""
     case, plan = "other", {"lanes": 32, "discount": 0.99}
     if task:
-        quiet = task.name == "liquidation" and task.config.control_variate and len(task.observation_names) == 3
+        quiet = (
+            task.name == "liquidation" and task.config.control_variate and len(task.observation_names) == 3
+        )
         case = "noise-free liquidation" if quiet else task.name
         lanes = int(np.clip(2**20 // task.clock.steps, 64, 2048 if quiet else 4096))
         plan = {"lanes": lanes, "discount": 1.0}
@@ -53,7 +55,9 @@ def task_bins(kind: str, task: Task) -> dict[str, Bins]:
     bins = {name: known.get(name, Bins(count=3, low=-1.5, high=1.5)) for name in names}
     bins |= {name: whole(2) for name in names if name.startswith("alive") or name == "regime"}
     unused = ["price_move", "moneyness", "holding", "option_delta"]
-    unused += [f"{prefix}{k}" for prefix, first in (("pc", 2), ("indicator", 4)) for k in range(first, len(names))]
+    unused += [
+        f"{prefix}{k}" for prefix, first in (("pc", 2), ("indicator", 4)) for k in range(first, len(names))
+    ]
     if any(leg.barrier or leg.digital for leg in getattr(task.config, "legs", ())):
         bins["moneyness"] = Bins(count=9, low=-2, high=2)  # their delta does not tell where the price is
         unused.remove("moneyness")
