@@ -17,9 +17,9 @@ def inventory_paths(sample: Sample) -> Panel:
     own = sample.positions("agent")
     low, high = np.quantile(own, [0.05, 0.95], axis=1)
     axes.fill_between(range(len(own)), low, high, color=BLUE, alpha=0.15, linewidth=0)
-    if "twap" not in sample.outcomes:
+    if "twap" not in sample.costs:
         axes.plot([0, len(own) - 1], [own[0, 0], 0], ":", color=GREY, label="twap")
-    for name in sample.outcomes:
+    for name in sample.costs:
         line, width = ("-", 2.4) if name == "agent" else ("--", 1.3)
         mean = sample.positions(name).mean(axis=1)
         axes.plot(mean, line, color=colour(sample, name), linewidth=width, label=name)
@@ -75,13 +75,13 @@ def pace_map(sample: Sample) -> Panel:
 
 
 def trade_map(sample: Sample) -> Panel | None:
-    """The agent's trade at one step, by its position and by delta or the first thing it sees of the market."""
+    """The agent's trade at one step, by its position and by delta or the market's first observed column."""
     task = sample.task
     name = "delta" if sample.hedging else next(iter(getattr(task.market, "observed", ())), None)
     if name is None:
         return None
     figure, (axes,) = canvas()
-    t, episodes = task.clock.steps // (2 if sample.hedging else 4), 2000
+    t, episodes = task.clock.steps // (2 if sample.hedging else 4), 800
     state = (sample.column(name) - sample.option_delta())[t, :episodes]
     held, positions = sample.positions("agent")[t, :episodes], np.linspace(*task.limits[0], LEVELS)
     edges, trades = _binned(state, sample.trades(t, positions, episodes))
@@ -110,7 +110,7 @@ def trade_map(sample: Sample) -> Panel | None:
 
 def _binned(state: Array, values: Array) -> tuple[Array, Array]:
     """Edges of bins of about equal counts over the state's bulk, and each row's mean within them."""
-    cuts = np.linspace(0.005, 0.995, int(np.clip(len(state) // 8, 2, 40)))
+    cuts = np.linspace(0.005, 0.995, int(np.clip(len(state) // 8, 2, 30)))
     edges = np.unique(np.quantile(state, cuts, method="nearest"))
     if len(edges) < 2:
         edges = edges[0] + np.array([-0.05, 0.05])
@@ -124,8 +124,8 @@ def regime_trading(sample: Sample) -> Panel | None:
         return None
     figure, (axes,) = canvas()
     regime = sample.column(name).astype(int)
-    seen, width = np.unique(regime), 0.8 / len(sample.outcomes)
-    for k, policy in enumerate(sample.outcomes):
+    seen, width = np.unique(regime), 0.8 / len(sample.costs)
+    for k, policy in enumerate(sample.costs):
         traded = np.abs(np.diff(sample.positions(policy), axis=0))
         places = np.arange(len(seen)) - 0.4 + width * (k + 0.5)
         means = [traded[regime == each].mean() for each in seen]
@@ -133,7 +133,9 @@ def regime_trading(sample: Sample) -> Panel | None:
     axes.set_xticks(range(len(seen)), [f"{each}\n{np.mean(regime == each):.0%}" for each in seen])
     axes.set(xlabel="regime, and its share of the decisions", ylabel="mean shares traded in a step")
     caption = (
-        "Regimes as K-means finds them." if name == "regime" else "The market's hidden regimes; 1 is stress."
+        "Regimes that K-means finds in what the agent sees."
+        if name == "regime"
+        else "The market's hidden regimes; 1 is stress."
     )
     if name == "regime" and "true_regime" in sample.tape:
         stress = (

@@ -25,18 +25,22 @@ class Sample:
         self.best_baseline: str = result["best_baseline"]
         self.textbook = "delta" if self.hedging else "almgren-chriss"
         shown = [name for name in (self.best_baseline, self.textbook, "optimal") if name in self.rules]
-        self.count = min(getattr(task.market, "rows", sample_size(task, 200_000)), sample_size(task, 10**6))
+        wanted = getattr(task.market, "rows", sample_size(task, 100_000 // task.instruments**2))
+        self.count = min(wanted, sample_size(task, 10**6))
         self.tape = task.sample(self.count, np.random.default_rng(stream(run.config.seed, TEST)))
         self._packed = task.pack(self.tape)
-        self.outcomes = {
-            name: play(task, self.tape, self._packed, policy, trace=True)
-            for name, policy in ({"agent": run.agent} | {name: self.rules[name] for name in shown}).items()
-        }
-        batch, self._states = Batch(task, self._packed, 0, self.count), []
+        batch = Batch(task, self._packed, 0, self.count)
+        states = [batch.state.copy()]
         while not batch.done:
-            self._states.append(batch.state.copy())
             batch.step(run.agent.predict(batch.obs.T)[0])
-        self._states.append(batch.state)
+            states.append(batch.state.copy())
+        self._states = np.array(states)
+        """The agent's ledger at each price."""
+        self.costs = {"agent": self._states[-1, ledger.COST]}
+        self._positions = {"agent": self._states[1:, ledger.POSITION]}
+        for name in dict.fromkeys(shown):
+            outcome = play(task, self.tape, self._packed, self.rules[name], trace=True)
+            self.costs[name], self._positions[name] = outcome.cost, outcome.positions
 
     def column(self, name: str) -> Array:
         """A column of the tape at each decision, `(steps, episodes)`."""
@@ -44,7 +48,7 @@ class Sample:
 
     def positions(self, name: str) -> Array:
         """A policy's hedge, or its shares left to trade, before the first trade and after each one."""
-        after, config = self.outcomes[name].positions, self.task.config
+        after, config = self._positions[name], self.task.config
         if self.hedging:
             return np.r_[np.zeros_like(after[:1]), after]
         left = config.shares - after if config.side == "buy" else after
@@ -54,14 +58,14 @@ class Sample:
         """The delta of the agent's hedge options before each decision, or once it has `traded`."""
         if self.task.instruments == 1:
             return np.zeros((self.task.clock.steps, self.count))
-        options = np.array([state[ledger.SECOND] for state in self._states])
+        options = self._states[:, ledger.SECOND]
         return (options[1:] if traded else options[:-1]) * self.column("option_delta")
 
     def trades(self, t: int, positions: Array, episodes: int) -> Array:
         """The agent's trade at step t from each position, all else as it was: `(positions, episodes)`."""
         batch, rows = Batch(self.task, self._packed, 0, min(episodes, self.count)), []
         for position in positions:
-            batch.state[:] = self._states[t][:, :episodes]
+            batch.state[:] = self._states[t, :, :episodes]
             batch.held[0] = position
             batch.place(t, batch.held)
             batch.step(self.run.agent.predict(batch.obs.T)[0])

@@ -1,5 +1,6 @@
 """The report's figures of how well the agent did, and the look that all its figures share."""
 
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from .feature_pictures import BLUE, GREY, ORANGE
 from .report_sample import Sample, validation_episodes
+from .verdict import number
 
 Z95 = 1.96
 GREEN, INK = "#009e73", "#444444"
@@ -101,15 +103,16 @@ def gaps(sample: Sample) -> Panel:
     axes.set(xlabel="← agent better   ·   agent worse →", ylim=(-0.6, len(near) - 0.4))
     axes.xaxis.set_major_locator(MaxNLocator(5))
     caption = "The agent's objective less each policy's, paired episode by episode, with 95% intervals."
-    return finish(figure, "Gap to each policy", caption + _off_scale(others.keys() - set(near)))
+    if far := [name for name in others if name not in near]:
+        caption += f" Off the scale: {', '.join(far)}."
+    return finish(figure, "Gap to each policy", caption)
 
 
 def distributions(sample: Sample) -> Panel:
     figure, (axes,) = canvas()
-    costs = {name: outcome.cost for name, outcome in sample.outcomes.items()}
-    span = np.quantile(list(costs.values()), [0.002, 0.998])
+    span = np.quantile(list(sample.costs.values()), [0.002, 0.998])
     edges = np.histogram_bin_edges(span, int(np.clip(sample.count**0.5, 8, 50)))
-    for name, cost in costs.items():
+    for name, cost in sample.costs.items():
         shares, shade = 100 * np.histogram(cost, edges)[0] / len(cost), colour(sample, name)
         axes.stairs(shares, edges, color=shade, linewidth=1.4, label=name, zorder=2 + (name == "agent"))
         if name == "agent":
@@ -123,16 +126,14 @@ def distributions(sample: Sample) -> Panel:
 
 def cost_and_risk(sample: Sample) -> Panel:
     figure, (axes,) = canvas()
-    rows = sample.result["policies"]
-    for (name, row), marker in zip(rows.items(), "osD^vP<>X" * len(rows), strict=False):
+    rows, caption = sample.result["policies"], "Down and to the left is better; bars are 95% intervals."
+    for (name, row), marker in zip(rows.items(), cycle("osD^vP<>X")):
+        if name not in sample.costs and row["objective"] > 2 * abs(rows["agent"]["objective"]):
+            mean, risk = (number(row[key], rows["agent"]["objective"]) for key in ("mean", "std"))
+            caption += f" Off the scale: {name}, with mean {mean} and s.d. {risk}."
+            continue
         shade, (size, order) = colour(sample, name), (9, 4) if name == "agent" else (7, 3)
         axes.plot(row["std"], row["mean"], marker, color=shade, markersize=size, zorder=order, label=name)
         axes.errorbar(row["std"], row["mean"], Z95 * row["mean_se"], color=shade, linewidth=1)
     axes.set(xlabel="risk: s.d. of cost", ylabel="mean cost")
-    return finish(
-        figure, "Cost against risk", "Down and to the left is better. Bars are 95% intervals of the mean."
-    )
-
-
-def _off_scale(names: set[str]) -> str:
-    return f" Off the scale: {', '.join(sorted(names))}." if names else ""
+    return finish(figure, "Cost against risk", caption)
