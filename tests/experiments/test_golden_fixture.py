@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces, wrappers
 
-from qdesk.envs.markets import Paths
+from qdesk.envs.markets import Featured, Paths
 from qdesk.experiments.golden import check, compare, record
 from qdesk.experiments.golden_file import Golden
 
@@ -109,3 +109,9 @@ def test_a_users_paths_travel_in_the_file(tmp_path, shuffle):
     assert ([episode.tape["price"] for episode in golden.episodes] == prices[:3].tolist()) != shuffle
     found = compare(golden, gym.make(HEDGE, market=Paths(prices + 1, shuffle=shuffle), **settings))
     assert "paths changed" in found and "rules are the same" in found
+
+
+def test_fitted_features_stay_out_of_the_file_as_they_change_no_reward():
+    market = Featured(base="signal", transform=np.tanh, inputs=("signal",), outputs=("pc1",))
+    golden = record(gym.make("qdesk/Liquidation-v0", market=market))
+    assert (golden.env["market"], golden.replayed) == ({"kind": "signal"}, False)
