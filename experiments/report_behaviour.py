@@ -1,5 +1,7 @@
 """The report's figures of what the agent does: its paths, its policy, and how regimes change them."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -10,6 +12,7 @@ from .report_sample import Sample
 from .report_scores import INK, SIZE, Panel, canvas, colour, finish
 
 LEVELS = 41
+SPANS = {"training": "train", "validation": "val.", "test": "test"}
 
 
 def inventory_paths(sample: Sample) -> Panel:
@@ -83,9 +86,13 @@ def trade_map(sample: Sample) -> Panel | None:
     figure, (axes,) = canvas()
     t, episodes = task.clock.steps // (2 if sample.hedging else 4), 800
     state = (sample.column(name) - sample.option_delta())[t, :episodes]
-    held, positions = sample.positions("agent")[t, :episodes], np.linspace(*task.limits[0], LEVELS)
+    held, (low, high) = sample.positions("agent")[t, :episodes], task.limits[0]
+    if sample.hedging:  # a book's limits can lie far beyond any position that matters
+        used = np.quantile(np.r_[held, state], [0.005, 0.995])
+        low, high = np.clip(used + np.array([-1, 1]) * max(np.ptp(used) / 4, (high - low) / 50), low, high)
+    positions = np.linspace(low, high, LEVELS)
     edges, trades = _binned(state, sample.trades(t, positions, episodes))
-    rungs = np.clip(np.r_[positions, np.inf] - (positions[1] - positions[0]) / 2, *task.limits[0])
+    rungs = np.clip(np.r_[positions, np.inf] - (positions[1] - positions[0]) / 2, low, high)
     if sample.hedging:
         reach = np.abs(trades).max() or 1
         mesh = axes.pcolormesh(edges, rungs, trades, cmap="RdBu", vmin=-reach, vmax=reach, rasterized=True)
@@ -104,7 +111,7 @@ def trade_map(sample: Sample) -> Panel | None:
     axes.set_ylabel(
         "shares held before the trade" if sample.hedging else f"shares left to {task.config.side}"
     )
-    axes.set(xlim=edges[[0, -1]], ylim=task.limits[0])
+    axes.set(xlim=edges[[0, -1]], ylim=(low, high))
     return finish(figure, "Policy map" if sample.hedging else f"Policy map by {name}", caption)
 
 
@@ -149,9 +156,7 @@ def regime_history(sample: Sample) -> Panel | None:
     table, fitted = sample.run.problem.table, sample.run.problem.fitted
     if table is None or "regime" not in table:
         return None
-    starts = {
-        name[:5].replace("valid", "val."): table.index[rows[0]] for name, rows in fitted["spans"].items()
-    }
+    starts: Any = {SPANS[name]: table.index[rows[0]] for name, rows in fitted["spans"].items()}
     figure = feature_pictures.regimes(table["price"], table["regime"], starts)
     figure.suptitle("")
     figure.set_size_inches(SIZE)

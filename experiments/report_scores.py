@@ -7,12 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
+from scipy.special import stdtrit
 
+from .config import Settings
 from .feature_pictures import BLUE, GREY, ORANGE
 from .report_sample import Sample, validation_episodes
 from .verdict import number
 
-Z95 = 1.96
 GREEN, INK = "#009e73", "#444444"
 SIZE = (4.9, 3.5)
 STYLE = {
@@ -37,6 +38,11 @@ class Panel(NamedTuple):
     figure: Figure
 
 
+def errors95(result: Settings) -> float:
+    """Half a 95% interval in standard errors: Student's t, as a test span may hold only a few sessions."""
+    return float(stdtrit(result["episodes"] - 1, 0.975))
+
+
 def canvas(rows: int = 1) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=SIZE, layout="constrained")
     figure.subplots(rows, sharex=True)
@@ -47,7 +53,7 @@ def finish(figure: Figure, title: str, caption: str) -> Panel:
     """Put the legend under the figure, and write large ticks as 500k or 1.5M."""
     for axes in figure.axes:
         for axis in (axes.xaxis, axes.yaxis):
-            if np.abs(axis.get_view_interval()).max() >= 1e5:
+            if np.abs(axis.get_view_interval()).max() >= 1e4:
                 axis.set_major_formatter(EngFormatter(sep=""))
     handles, labels = figure.axes[0].get_legend_handles_labels()
     if labels:
@@ -91,13 +97,14 @@ def learning_curve(sample: Sample) -> Panel:
 def gaps(sample: Sample) -> Panel:
     figure, (axes,) = canvas()
     others = {name: row["agent_gap"] for name, row in sample.result["policies"].items() if name != "agent"}
-    nearest = sorted(abs(gap["gap"]) + Z95 * gap["gap_se"] for gap in others.values())[:3][-1]
+    z = errors95(sample.result)
+    nearest = sorted(abs(gap["gap"]) + z * gap["gap_se"] for gap in others.values())[1]
     reach = 8 * max(nearest / 2, abs(others[sample.best_baseline]["gap"]))
     near = [name for name in others if abs(others[name]["gap"]) <= reach or name == "optimal"]
     near.sort(key=lambda name: others[name]["gap"])
     for y, name in enumerate(near):
         gap = others[name]
-        axes.errorbar(gap["gap"], y, xerr=Z95 * gap["gap_se"], fmt="o", capsize=4, color=colour(sample, name))
+        axes.errorbar(gap["gap"], y, xerr=z * gap["gap_se"], fmt="o", capsize=4, color=colour(sample, name))
     axes.axvline(0, color=BLUE, linewidth=1)
     axes.set_yticks(range(len(near)), near)
     axes.set(xlabel="← agent better   ·   agent worse →", ylim=(-0.6, len(near) - 0.4))
@@ -134,6 +141,8 @@ def cost_and_risk(sample: Sample) -> Panel:
             continue
         shade, (size, order) = colour(sample, name), (9, 4) if name == "agent" else (7, 3)
         axes.plot(row["std"], row["mean"], marker, color=shade, markersize=size, zorder=order, label=name)
-        axes.errorbar(row["std"], row["mean"], Z95 * row["mean_se"], color=shade, linewidth=1)
+        axes.errorbar(
+            row["std"], row["mean"], errors95(sample.result) * row["mean_se"], color=shade, linewidth=1
+        )
     axes.set(xlabel="risk: s.d. of cost", ylabel="mean cost")
     return finish(figure, "Cost against risk", caption)

@@ -15,7 +15,7 @@ from . import report_scores as scores
 from .config import Settings
 from .evaluation import evaluate
 from .report_sample import Sample
-from .report_scores import STYLE, Z95, Panel
+from .report_scores import STYLE, Panel
 from .run import Run, load
 from .sweep_plan import dotted
 from .verdict import number, verdict
@@ -43,7 +43,7 @@ def report(folder: str | Path) -> Path:
             verdict=verdict(result),
             sections=sections(run, result),
             settings=_settings(run),
-            z=Z95,
+            z=scores.errors95(result),
         )
     with atomic(path) as file:
         file.write(page.encode(errors="replace"))
@@ -56,11 +56,9 @@ def sections(run: Run, result: Settings) -> dict[str, list[Panel]]:
     paths = [behaviour.holdings] if sample.hedging else [behaviour.inventory_paths, behaviour.pace_map]
     drawings = {
         "How well it did": [scores.gaps, scores.learning_curve, scores.distributions, scores.cost_and_risk],
-        "What it does": [*paths, behaviour.trade_map],
-        "Regimes": [behaviour.regime_trading, behaviour.regime_history],
+        "What it does": [*paths, behaviour.trade_map, behaviour.regime_trading, behaviour.regime_history],
     }
-    drawn = {title: [panel for draw in each if (panel := draw(sample))] for title, each in drawings.items()}
-    return {title: panels for title, panels in drawn.items() if panels}
+    return {title: [panel for draw in each if (panel := draw(sample))] for title, each in drawings.items()}
 
 
 def _picture(figure: Figure) -> str:

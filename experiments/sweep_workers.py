@@ -2,11 +2,13 @@
 
 import os
 import socket
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 from importlib.metadata import version
 from typing import Any
@@ -66,8 +68,7 @@ def _end_with(parent: int) -> None:
 
 def on_ray(trials: list[Trial], files: dict[str, bytes], workers: int | None, address: str) -> Results:
     """Ray itself retries a trial whose worker or node dies."""
-    ray = _connect(address)
-    try:
+    with redirect_stdout(sys.stderr), _connected(address) as ray:  # Ray prints each death to stdout
         remote = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(_remote_trial)
         waiting, running, data, release = deque(trials), {}, ray.put(files), version("qdesk")
         while waiting or running:
@@ -82,8 +83,6 @@ def on_ray(trials: list[Trial], files: dict[str, bytes], workers: int | None, ad
             except ray.exceptions.RayError as error:
                 result = f"Ray: {str(error).strip().splitlines()[-1]}"
             yield running.pop(done), result
-    finally:
-        ray.shutdown()
 
 
 def _remote_trial(trial: Trial, files: dict[str, bytes], release: str) -> Trained | str:
@@ -92,7 +91,8 @@ def _remote_trial(trial: Trial, files: dict[str, bytes], release: str) -> Traine
     return run_trial(trial, files)
 
 
-def _connect(address: str) -> Any:
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         ray = import_module("ray")
@@ -107,4 +107,7 @@ def _connect(address: str) -> Any:
         ray.init(address, log_to_driver=False, logging_level="ERROR")
     except (OSError, ValueError, RuntimeError, ImportError) as error:
         raise ValueError(f"cannot use the Ray cluster at {address}: {error}") from None
-    return ray
+    try:
+        yield ray
+    finally:
+        ray.shutdown()

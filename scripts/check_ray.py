@@ -93,6 +93,9 @@ with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, ThreadP
     local = sweep(folder, "local")
     check(sum("error" in row for row in local["trials"]) == 4, "locally, only the four bad trials fail")
 
+    wrong = [BIN / "qdesk", "sweep", folder / "sweep.toml", "--out", folder / "none", "--ray", ADDRESS]
+    check(subprocess.run(wrong, check=False).returncode == 2, "an address with no cluster is refused")
+
     head = start_node(
         folder, HEAD, "--head", "--port=6379", "--include-dashboard=false", f"--temp-dir={scratch}/ray"
     )

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from qdesk.agents import optimum
 from qdesk.experiments import read_config, report, train
@@ -72,8 +73,8 @@ def test_every_kind_of_run_gets_a_self_contained_page(trained, case):
         assert ElementTree.fromstring(base64.b64decode(content)).tag.endswith("svg")
     rows = run.metrics["policies"]
     scale, row = min(abs(row["objective"]) for row in rows.values()), rows["agent"]
-    ends = (number(row["objective"] + z * row["objective_se"], scale) for z in (-1.96, 1.96))
-    assert " to ".join(ends) in page.texts
+    ends = stats.t.interval(0.95, run.metrics["episodes"] - 1, row["objective"], row["objective_se"])
+    assert " to ".join(number(end, scale) for end in ends) in page.texts
 
 
 @pytest.mark.parametrize("case", ["liquidation", "hedging-cvar", "hedging-history", "liquidation-history"])
