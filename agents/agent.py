@@ -50,7 +50,7 @@ class Agent(ABC):
         if "kind" in vars(cls):
             Agent.kinds[cls.kind] = cls
 
-    def __init__(self, *, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, /, *, seed: int = 0, **settings: Any) -> None:
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise ValueError(f"seed must be a whole number from 0 up, not {seed!r}")
         self.seed, self.settings = int(seed), self.settings_type(**settings)

@@ -21,9 +21,9 @@ class DQNSettings(Settings):
         default=(64, 64), min_length=1, max_length=8
     )
     batch: int = Field(default=512, ge=1, le=65_536)
-    learning_rate: float = Field(default=0.002, gt=0, le=1)
-    buffer: int = Field(default=300_000, ge=1, le=20_000_000)
-    target_every: int = Field(default=25, ge=1)
+    learning_rate: float = Field(default=0.005, gt=0, le=1)
+    buffer: int = Field(default=150_000, ge=1, le=20_000_000)
+    target_every: int = Field(default=20, ge=1)
     exploitation: float = Field(default=0.7, ge=0, le=1)
 
 
@@ -46,7 +46,7 @@ class DQN(Agent):
         self.layout = {
             "names": names,
             "shape": [len(names)],
-            "timesteps": self.settings.timesteps or 3_000_000,
+            "timesteps": self.settings.timesteps or 1_500_000,
         }
 
         def checkpoint(weights: dict[str, Array]) -> bool:

@@ -19,6 +19,8 @@ class SquaredDQN(sb3.DQN):
 
     The built-in Huber loss estimates something between a mean and a median, so on skewed P&L it ranks
     actions wrongly; and the built-in exploration is one coin flip for all the lanes together.
+    An action far behind the best gets less weight, so that ruinous ones do not swamp the close calls.
+    The weight does not depend on the outcome, so each value is still a mean.
     """
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
@@ -29,9 +31,10 @@ class SquaredDQN(sb3.DQN):
             with torch.no_grad():
                 ahead = self.q_net_target(batch.next_observations).amax(dim=1, keepdim=True)
                 target = batch.rewards + (1 - batch.dones) * self.gamma * ahead
-            loss = torch.nn.functional.mse_loss(
-                self.q_net(batch.observations).gather(1, batch.actions.long()), target
-            )
+            values = self.q_net(batch.observations)
+            taken = values.gather(1, batch.actions.long())
+            behind = (values.amax(dim=1, keepdim=True) - taken).detach()
+            loss = ((taken - target) / (1 + behind / 0.05)).square().mean()
             self.policy.optimizer.zero_grad()
             loss.backward()
             self.policy.optimizer.step()

@@ -26,11 +26,11 @@ def make_task(env: str | Task, /, **settings: Any) -> Task:
     return TASKS[env](**settings)
 
 
-def _single(env: str, render_mode: str | None = None, **settings: Any) -> SingleEnv:
+def _single(env: str, /, render_mode: str | None = None, **settings: Any) -> SingleEnv:
     return SingleEnv(make_task(env, **settings), render_mode)
 
 
-def _vector(env: str, **settings: Any) -> VectorEnv:
+def _vector(env: str, /, **settings: Any) -> VectorEnv:
     own = {key: settings.pop(key) for key in ("num_envs", "autoreset_mode", "render_mode") if key in settings}
     return VectorEnv(make_task(env, **settings), **own)
 

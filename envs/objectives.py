@@ -5,7 +5,6 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-
 from .compiled import rule
 from .config import Config
 from .tape import Array

@@ -146,7 +146,7 @@ class Task(ABC):
         wanted = f"whole numbers from 0 to {self.parameters['actions'][0] - 1}"
         return ValueError(f"actions must be {wanted if self.discrete else 'finite'}, not {actions!r:.80}")
 
-    def replace(self, **settings: Any) -> Self:
+    def replace(self, /, **settings: Any) -> Self:
         """The same task with some settings changed. A new market takes the default market's place."""
         kept = {name: getattr(self.config, name) for name in self.config.model_fields_set}
         if settings.get("market") is not None:

@@ -116,7 +116,7 @@ def _from_file(run: Run, file: Path, settings: Settings, step: int | None) -> tu
         )
         future, start = (
             pd.date_range(now + length, closing, freq=length),
-            int((table.index < now.normalize()).sum()) - 1,
+            int((table.index < now.normalize()).sum()),
         )
     else:
         every, step = round(task.clock.step_days), _check_step(task, step)

@@ -88,16 +88,12 @@ def market(
     days, steps = clock_of(env)
     observed = [name for name in table.columns if name not in BARS]
     unused = [f"{kind}_volatility" for kind in ("realised", "implied") if kind != env.get("marks")]
-    rows = with_volume(table, env, facts).iloc[span].drop(columns=unused, errors="ignore")
+    lead = int(facts["intraday"] and bool(span.start))
+    rows = with_volume(table, env, facts).drop(columns=unused, errors="ignore")
+    rows = rows.iloc[(span.start or 0) - lead : span.stop]
     if facts["intraday"]:
-        return Sessions(
-            rows,
-            steps,
-            hours=facts["hours"],
-            observed=observed,
-            profile=facts.get("profile"),
-            rescale=facts["spot"],
-        )
+        day = {"hours": facts["hours"], "profile": facts.get("profile"), "lead": lead}
+        return Sessions(rows, steps, observed=observed, rescale=facts["spot"], **day)
     if days % steps:
         raise ValueError(
             f"a step on daily bars is a whole number of days, which days={days:g} and steps={steps} is not"

@@ -63,11 +63,9 @@ class Problem:
         if self.table is None:
             if not self.features:
                 return None
-            inputs = tuple(self.features.model.feature_names_in_)
-            outputs = tuple(self.features.model.get_feature_names_out())
-            return Featured(
-                base=env["market"], transform=_Transform(self.features), inputs=inputs, outputs=outputs
-            )
+            transform, inputs = _Transform(self.features), tuple(self.features.model.feature_names_in_)
+            outputs = tuple(transform.table(np.zeros((1, len(inputs)))).columns)
+            return Featured(base=env["market"], transform=transform, inputs=inputs, outputs=outputs)
         if span not in ("learning", *SPANS):
             raise ValueError(f"span must be learning, training, validation or test, not {span!r}")
         rows = slice(*self.fitted["spans"]["training" if span == "learning" else span])
@@ -104,13 +102,15 @@ class _Transform:
 
     state: FittedState
 
-    def __call__(self, rows: Array) -> Array:
+    def table(self, rows: Array) -> pd.DataFrame:
         import pandas as pd
 
-        model = self.state.model
-        return model.transform(pd.DataFrame(rows, columns=model.feature_names_in_, copy=False)).to_numpy(
-            float
+        return self.state.model.transform(
+            pd.DataFrame(rows, columns=self.state.model.feature_names_in_, copy=False)
         )
+
+    def __call__(self, rows: Array) -> Array:
+        return self.table(rows).to_numpy(float)
 
 
 def pose(

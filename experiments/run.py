@@ -35,7 +35,6 @@ RUN, HISTORY, CHECKPOINT, AGENT, METRICS = (
     "agent.npz",
     "metrics.json",
 )
-FILES = (METRICS, AGENT, CHECKPOINT, HISTORY, RUN)
 
 
 @dataclass(frozen=True)

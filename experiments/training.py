@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -50,9 +51,7 @@ def train(
 
         def checkpoint(agent: Agent) -> None:
             if fresh and len(agent.log) == 1:  # an old run goes only once the new one is known to start
-                for name in (*files.FILES[:-1], "report.html"):
-                    (folder / name).unlink(missing_ok=True)
-                files.write_problem(folder, problem)
+                _begin(folder, problem)
             agent.save(folder / (files.AGENT if agent.finished else files.CHECKPOINT))
 
         if not agent.finished:
@@ -61,6 +60,16 @@ def train(
         metrics = evaluate(Run(problem, agent))
         files.write_json(folder / files.METRICS, "qdesk-metrics", metrics)
     return Run(problem, agent, metrics, folder)
+
+
+def _begin(folder: Path, problem: Problem) -> None:
+    """Put a new run's first files in the folder, removing an old run's only once they are on disk."""
+    with TemporaryDirectory(prefix=".new-", dir=folder) as staged:
+        files.write_problem(Path(staged), problem)
+        for name in (files.METRICS, "report.html", files.AGENT, files.CHECKPOINT, files.RUN, files.HISTORY):
+            (folder / name).unlink(missing_ok=True)
+        for path in sorted(Path(staged).iterdir()):  # run.json last: it is what makes the folder a run
+            path.replace(folder / path.name)
 
 
 def _refuse_taken(folder: Path, allowed: bool) -> None:

@@ -12,7 +12,7 @@ from .black_scholes import Quote, european
 
 # The table's axes are root time, volatility, and z = log(F / K) in standard deviations. The first two
 # are squared and the last is a sinh, so that nodes crowd where the correction bends most.
-_TIMES, _LEVELS, _STRIKES, _STRETCH, _REACH = 28, 40, 241, 0.5, 4.0
+_TIMES, _LEVELS, _STRIKES, _STRETCH, _REACH = 24, 64, 201, 0.5, 4.0
 
 
 def heston_quote(

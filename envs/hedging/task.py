@@ -49,7 +49,7 @@ class Hedging(Task):
     position_names = ("holding", "option_holding")
     own_names = (*position_names, "gap", "cost")
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, /, **settings: Any) -> None:
         config = HedgingConfig(**settings)
         super().__init__(config, GeometricBrownian(**config.given("spot", "drift", "volatility")))
         clock, hedge = self.clock, config.hedge_option

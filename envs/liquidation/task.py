@@ -39,7 +39,7 @@ class Liquidation(Task):
     position_names = ("inventory",)
     own_names = ("inventory", "impact", "cost")
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, /, **settings: Any) -> None:
         config = LiquidationConfig(**settings)
         super().__init__(config, ArithmeticBrownian(**config.given("spot", "drift", "volatility")))
         self._check_market()
@@ -96,7 +96,7 @@ class Liquidation(Task):
             starts = self.market.take(self.clock, np.linspace(0, self.market.rows - 1, 512).astype(int))[
                 "price"
             ][0]
-        self._near_50 = bool(20 <= starts.min() and starts.max() <= 125)
+        self._near_50 = bool(starts.min() >= 20 and starts.max() <= 125)
         missing = [name for name in _PRICED_AT_50 if name not in config.model_fields_set]
         if missing and not self._near_50:
             far = starts[np.abs(np.log(np.abs(starts) / 50 + 1e-300)).argmax()]

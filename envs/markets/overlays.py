@@ -72,15 +72,15 @@ class VolumeCurve(Overlay):
         return tape | {"volume": volume, "expected_volume": expected, "volume_surprise": surprise[:-1]}
 
 
-class Unobserved(Overlay):
-    """The base market with nothing observed and no model given away, to stand in for real prices."""
+class Unobserved:
+    """A simulated market with nothing observed and no model given away, to stand in for real prices."""
+
+    def __init__(self, base: Any) -> None:
+        self.base = base
 
     def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
-        return {
-            name: column
-            for name, column in self.base.sample(clock, episodes, rng).items()
-            if name != "volatility"
-        }
+        tape = self.base.sample(clock, episodes, rng)
+        return {name: column for name, column in tape.items() if name != "volatility"}
 
 
 class Featured(Overlay):

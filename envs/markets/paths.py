@@ -21,7 +21,7 @@ class Paths(Replay):
     """
 
     def __init__(
-        self, prices: Any, *, shuffle: bool = False, observed: Sequence[str] = (), **columns: Any
+        self, /, prices: Any, *, shuffle: bool = False, observed: Sequence[str] = (), **columns: Any
     ) -> None:
         price = checked("prices", prices)
         if price.ndim != 2 or price.shape[0] < 1 or price.shape[1] < 2:

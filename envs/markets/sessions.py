@@ -19,9 +19,11 @@ class Sessions(Paths):
     `bars` is indexed by the start of each bar on the exchange's clock, so a clock change needs no care,
     and has `price` (the bar's close), the `observed` features, and optionally `open`, `volume` and
     `broken`. A decision sees the bars that have ended; a missing bar carries the last price forward.
+    The first price is the first bar's open or, with no `open` column, its close.
     Days that cannot be used are counted by reason in `left_out`: half days, days with a slice that has
     no trades, broken days, and days before the features are ready.
 
+    The first `lead` bars make no episode: they only tell the next day its features.
     `profile` is the expected volume of each slice. It defaults to the mean over these days, so give
     held-out days the training days' `profile`. With volume, agents also see `volume_surprise`: the log
     of the day's volume so far over its forecast.
@@ -35,6 +37,7 @@ class Sessions(Paths):
         hours: tuple[str, str] = ("09:30", "16:00"),
         observed: Sequence[str] = (),
         profile: Any = None,
+        lead: int = 0,
         rescale: float | None = None,
         shuffle: bool = False,
     ) -> None:
@@ -52,7 +55,7 @@ class Sessions(Paths):
             raise ValueError(
                 f"bars of {length} are too long for steps={steps} between {hours[0]} and {hours[1]}"
             )
-        days = np.unique(start.astype("datetime64[D]"))
+        days = np.unique(start[lead:].astype("datetime64[D]"))
         edges = days[:, None] + opening + (closing - opening) * np.arange(steps + 1) // steps
         ended = np.searchsorted(start + length, edges, side="right")  # bars over by each edge
 
@@ -61,8 +64,8 @@ class Sessions(Paths):
         sliced = np.diff(traded[ended])
         late = np.searchsorted(start, edges[:, -1] - np.timedelta64(165, "m"))
         price = bars["price"].to_numpy(float)[ended - 1]
-        if "open" in bars:
-            price[:, 0] = bars["open"].to_numpy(float)[np.minimum(ended[:, 0], len(bars) - 1)]
+        first = np.minimum(ended[:, 0], len(bars) - 1)
+        price[:, 0] = bars["open" if "open" in bars else "price"].to_numpy(float)[first]
         carried = [*bars.columns.intersection(["implied_volatility", "realised_volatility"]), *observed]
         known = {name: np.r_[np.nan, bars[name].to_numpy(float)][ended] for name in carried}
         broken = np.r_[0, np.cumsum(bars["broken"] if "broken" in bars else np.zeros(len(bars)))]
@@ -70,8 +73,7 @@ class Sessions(Paths):
             "half day": traded[ended[:, -1]] - traded[late] < 0.05 * sliced.sum(axis=1),
             "missing bars": (sliced <= 0).any(axis=1) | np.isnan(price).any(axis=1),
             "broken": broken[ended[:, -1]] > broken[ended[:, 0]],
-            "warming up": np.isnan([price, *known.values()]).any(axis=(0, 2))
-            | ((ended[:, 0] == 0) & ("open" not in bars)),
+            "warming up": np.isnan([price, *known.values()]).any(axis=(0, 2)),
         }
         reason = np.select(list(faults.values()), list(faults), "")
         self.left_out = dict(Counter(reason[reason != ""].tolist()))

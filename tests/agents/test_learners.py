@@ -21,7 +21,10 @@ class Corridor(gym.Env):
 
     def __init__(self, states, truncate=False):
         self.states, self.truncate = states, truncate
-        self.observation_space, self.action_space = gym.spaces.Discrete(3, start=5), gym.spaces.Discrete(1, start=2)
+        self.observation_space, self.action_space = (
+            gym.spaces.Discrete(3, start=5),
+            gym.spaces.Discrete(1, start=2),
+        )
 
     def reset(self, *, seed=None, options=None):
         self.t = 0
@@ -35,7 +38,9 @@ class Corridor(gym.Env):
 
 
 def corridor_values(learner, env, steps, **settings):
-    agent = learner(timesteps=steps, rounds=1, lanes=1, **{"discount": 0.5, "step_size": 0.5} | settings).learn(env)
+    agent = learner(
+        timesteps=steps, rounds=1, lanes=1, **{"discount": 0.5, "step_size": 0.5} | settings
+    ).learn(env)
     return agent.values()["value"].to_dict()
 
 
@@ -81,7 +86,11 @@ def test_the_discretiser():
 @pytest.mark.parametrize("steps, risk_aversion", [(5, 1e-5), (20, 0), (20, 1e-6)])
 def test_tables_come_within_half_a_percent_of_almgren_and_chriss(learner, steps, risk_aversion):
     task = Liquidation(steps=steps, risk_aversion=risk_aversion)
-    agent, still, tau = learner(seed=3, fallback=False).learn(task), task.replace(market={"kind": "abm", "volatility": 0}, volatility=0.95), 5 / steps
+    agent, still, tau = (
+        learner(seed=3, fallback=False).learn(task),
+        task.replace(market={"kind": "abm", "volatility": 0}, volatility=0.95),
+        5 / steps,
+    )
 
     def objective(policy):
         outcome = Episodes(still, 2, 0).play(policy, trace=True)
@@ -92,26 +101,37 @@ def test_tables_come_within_half_a_percent_of_almgren_and_chriss(learner, steps,
 
 @pytest.mark.parametrize("learner, most", [(TD, 126), (MonteCarlo, 128)])
 def test_tables_beat_the_published_agent_at_hedging(learner, most):
-    cost = Episodes(Hedging(), 100_000, 0).play(learner(seed=3, fallback=False).learn("qdesk/Hedging-v0")).cost
+    cost = (
+        Episodes(Hedging(), 100_000, 0).play(learner(seed=3, fallback=False).learn("qdesk/Hedging-v0")).cost
+    )
     assert 100 * (cost.mean() + 1.5 * cost.std()) / 2.2565 < most
 
 
-@pytest.mark.parametrize("task", [Hedging(), Hedging(book="put", fixed_cost=0.03), Liquidation(market="signal"), Liquidation(side="buy")])
+@pytest.mark.parametrize(
+    "task",
+    [Hedging(), Hedging(book="put", fixed_cost=0.03), Liquidation(market="signal"), Liquidation(side="buy")],
+)
 def test_fitted_q_comes_within_one_and_a_half_percent_of_the_optimum(task):
     task = task.replace(action_type="continuous")
     episodes = Episodes(task, 30_000, 0).keep()
-    assert episodes.score(FittedQ(timesteps=600_000, rounds=2).learn(task)) < 1.015 * episodes.score(optimum(task).rule)
+    assert episodes.score(FittedQ(timesteps=600_000, rounds=2).learn(task)) < 1.015 * episodes.score(
+        optimum(task).rule
+    )
 
 
 def test_fitted_q_uses_a_second_option():
     task = Hedging(hedge_option={"days": 30}, cost_rate=0.001, steps=10, action_type="continuous")
     episodes = Episodes(task, 10_000, 0).keep()
-    assert episodes.score(FittedQ(timesteps=30_000, rounds=1).learn(task)) < episodes.score(baselines(task)["delta"])
+    assert episodes.score(FittedQ(timesteps=30_000, rounds=1).learn(task)) < episodes.score(
+        baselines(task)["delta"]
+    )
 
 
 def test_fitted_q_trained_on_y_beats_the_published_band():
     task = Hedging(objective="mean-std", action_type="continuous")
-    assert 100 * Episodes(task, 50_000, 0).score(FittedQ(timesteps=500_000, rounds=2).learn(task)) / 2.2565 < 124
+    assert (
+        100 * Episodes(task, 50_000, 0).score(FittedQ(timesteps=500_000, rounds=2).learn(task)) / 2.2565 < 124
+    )
 
 
 def test_dqn_beats_the_published_agent():
@@ -170,13 +190,20 @@ def test_one_interface(kind, tmp_path):
     assert (np.random.get_state()[1] == before).all()  # noqa: NPY002
     assert all(np.array_equal(agent.arrays[name], twin.arrays[name]) for name in agent.arrays)
     assert not agent.curve["training"].equals(other.curve["training"])
-    assert agent.curve.index.tolist() == [0, 1, 2, 3] and agent.curve.loc[agent.best_round, "validation"] == agent.curve["validation"].min()
+    assert (
+        agent.curve.index.tolist() == [0, 1, 2, 3]
+        and agent.curve.loc[agent.best_round, "validation"] == agent.curve["validation"].min()
+    )
 
     envs = VectorEnv(small(kind)[0], 50)
     envs.reset(seed=0)
     obs = envs.step(envs.action_space.sample())[0]
     actions, state = agent.predict(obs, deterministic=True)
-    assert state is None and actions in envs.action_space and agent.predict(obs[7])[0] == pytest.approx(actions[7])
+    assert (
+        state is None
+        and actions in envs.action_space
+        and agent.predict(obs[7])[0] == pytest.approx(actions[7])
+    )
     agent.save(tmp_path / "agent.npz")
     code = f"from qdesk.agents import Agent; print(Agent.load({str(tmp_path / 'agent.npz')!r}).predict({obs.tolist()})[0].tolist())"
     assert json.loads(subprocess.check_output([sys.executable, "-c", code])) == actions.tolist()
@@ -187,7 +214,9 @@ def test_one_interface(kind, tmp_path):
 
 def test_the_best_checkpoint_is_the_one_kept():
     task, seen = Hedging(steps=5), []
-    agent = TD(timesteps=2000, rounds=4, fallback=True).learn(task, on_round=lambda a: seen.append(a.arrays["policy"].copy()))
+    agent = TD(timesteps=2000, rounds=4, fallback=True).learn(
+        task, on_round=lambda a: seen.append(a.arrays["policy"].copy())
+    )
     assert agent.best_round < 4 and (agent.arrays["policy"] == seen[agent.best_round]).all()
 
 
@@ -207,7 +236,9 @@ def test_damaged_newer_and_pickled_files_are_refused_by_name(tmp_path):
     agent.learn(task).save(path)
     content, rng = path.read_bytes(), np.random.default_rng(0)
     for place in rng.integers(len(content), size=60):
-        path.write_bytes(content[:place] if place % 2 else content[:place] + rng.bytes(40) + content[place + 40 :])
+        path.write_bytes(
+            content[:place] if place % 2 else content[:place] + rng.bytes(40) + content[place + 40 :]
+        )
         with pytest.raises(ValueError, match=r"agent\.npz"):
             Agent.load(path)
     storage.write(path, {"version": 99}, {})
@@ -229,7 +260,10 @@ def test_damaged_newer_and_pickled_files_are_refused_by_name(tmp_path):
         (lambda: TD().learn(Hedging(action_type="continuous")), "discrete"),
         (lambda: TD().predict([0.0]), "has not learned"),
         (lambda: FittedQ().learn(Hedging()), "continuous"),
-        (lambda: FittedQ().learn(Liquidation(action_type="continuous", transient_impact=1e-6)), "transient_impact"),
+        (
+            lambda: FittedQ().learn(Liquidation(action_type="continuous", transient_impact=1e-6)),
+            "transient_impact",
+        ),
     ],
 )
 def test_refusals(attempt, message):

@@ -19,17 +19,31 @@ def percent(episodes, policy):
 
 @pytest.mark.parametrize(
     "risk_aversion, first, mean, deviation",
-    [(0, 800_000, 662_500, 1_040_673), (1e-6, 541_956, 911_227, 603_431), (2e-6, 428_599, 1_140_715, 449_368), (1e-5, 177_868, 1_845_211, 171_712)],
+    [
+        (0, 800_000, 662_500, 1_040_673),
+        (1e-6, 541_956, 911_227, 603_431),
+        (2e-6, 428_599, 1_140_715, 449_368),
+        (1e-5, 177_868, 1_845_211, 171_712),
+    ],
 )
 def test_almgren_and_chriss(risk_aversion, first, mean, deviation):
     """Cost is linear in the moves, so a flat path gives its mean and one path per move its variance."""
     prices = 50 + 0.95 * np.r_[np.zeros((1, 6)), np.triu(np.ones((5, 6)), 1)]
-    envs = gym.make_vec("qdesk/Liquidation-v0", 6, steps=5, risk_aversion=risk_aversion, action_type="continuous", market=Paths(prices))
+    envs = gym.make_vec(
+        "qdesk/Liquidation-v0",
+        6,
+        steps=5,
+        risk_aversion=risk_aversion,
+        action_type="continuous",
+        market=Paths(prices),
+    )
     plan = envs.task.almgren_chriss()
     envs.reset(seed=0)
     infos = [envs.step(np.full((6, 1), 1 - 2 * plan[t + 1] / plan[t]))[4] for t in range(5)]
     cost = infos[-1]["cost"]
-    assert [infos[0]["position"][0], cost[0], np.linalg.norm(cost[1:] - cost[0])] == pytest.approx([first, mean, deviation], abs=1)
+    assert [infos[0]["position"][0], cost[0], np.linalg.norm(cost[1:] - cost[0])] == pytest.approx(
+        [first, mean, deviation], abs=1
+    )
 
 
 @pytest.mark.parametrize("steps", [1, 3, 20, 77])
@@ -37,7 +51,9 @@ def test_twap_is_a_discrete_action_at_any_steps(steps):
     env = gym.make("qdesk/Liquidation-v0", steps=steps)
     env.reset(seed=0)
     twap = env.unwrapped.task.levels.tolist().index(1)
-    assert [env.step(twap)[4]["position"] for _ in range(steps)] == pytest.approx(np.linspace(1e6, 0, steps + 1)[1:])
+    assert [env.step(twap)[4]["position"] for _ in range(steps)] == pytest.approx(
+        np.linspace(1e6, 0, steps + 1)[1:]
+    )
 
 
 @pytest.mark.parametrize(
@@ -55,23 +71,38 @@ def test_twap_is_a_discrete_action_at_any_steps(steps):
 )
 def test_cao_chen_hull_and_poulos(days, steps, mean, deviation, y, sabr, bartlett):
     task = Hedging(days=days, steps=steps)
-    assert percent(Episodes(task, 100_000, 0), baselines(task)["delta"]) == pytest.approx((mean, deviation, y), abs=0.7)
+    assert percent(Episodes(task, 100_000, 0), baselines(task)["delta"]) == pytest.approx(
+        (mean, deviation, y), abs=0.7
+    )
     task = task.replace(market="sabr")
     episodes, rules = Episodes(task, 100_000, 0), baselines(task)
-    assert [percent(episodes, rules[name])[2] for name in ("delta", "bartlett")] == pytest.approx([sabr, bartlett], abs=1.0)
+    assert [percent(episodes, rules[name])[2] for name in ("delta", "bartlett")] == pytest.approx(
+        [sabr, bartlett], abs=1.0
+    )
 
 
-@pytest.mark.parametrize("steps, ratio", [(4, 0.416), (5, 0.374), (10, 0.268), (20, 0.193), (40, 0.137), (80, 0.098)])
+@pytest.mark.parametrize(
+    "steps, ratio", [(4, 0.416), (5, 0.374), (10, 0.268), (20, 0.193), (40, 0.137), (80, 0.098)]
+)
 def test_hulls_table_with_financing(steps, ratio):
-    task = Hedging(spot=49, strike=50, rate=0.05, drift=0.13, days=100, days_per_year=260, steps=steps, cost_rate=0)
-    assert percent(Episodes(task, 60_000, 0), baselines(task)["delta"])[1] / 100 == pytest.approx(ratio, rel=0.015)
+    task = Hedging(
+        spot=49, strike=50, rate=0.05, drift=0.13, days=100, days_per_year=260, steps=steps, cost_rate=0
+    )
+    assert percent(Episodes(task, 60_000, 0), baselines(task)["delta"])[1] / 100 == pytest.approx(
+        ratio, rel=0.015
+    )
 
 
 def test_pfhedges_expected_shortfalls():
     task = Hedging(spot=1, drift=0, days=21, steps=21, unwind=False, objective="cvar")
     rules, episodes = baselines(task, tune_baselines(Episodes(task, 10_000, 1))), Episodes(task, 200_000, 0)
-    found = {name: episodes.score(rules[name]) + 0.0231 for name in ("no-hedge", "delta", "whalley-wilmott", "band")}
-    assert found["no-hedge"] == pytest.approx(0.1255, abs=0.001) and found["delta"] == pytest.approx(0.0606, abs=0.0003)
+    found = {
+        name: episodes.score(rules[name]) + 0.0231
+        for name in ("no-hedge", "delta", "whalley-wilmott", "band")
+    }
+    assert found["no-hedge"] == pytest.approx(0.1255, abs=0.001) and found["delta"] == pytest.approx(
+        0.0606, abs=0.0003
+    )
     assert found["whalley-wilmott"] < 0.0516 + 0.0003 and found["band"] < 0.0480 + 0.0003
 
 
@@ -96,7 +127,9 @@ def test_seeing_the_liquidity_regime_saves_13_2_percent():
     best = optimum(task)
     assert 1 - best.value / (1e7 * 2.5 / 20) == pytest.approx(0.132, abs=0.0005)
     episodes = Episodes(task, 40_000, 0).keep()
-    seeing, fixed = (episodes.play(rule).trading_cost.mean() for rule in (best.rule, baselines(task)["best-fixed"]))
+    seeing, fixed = (
+        episodes.play(rule).trading_cost.mean() for rule in (best.rule, baselines(task)["best-fixed"])
+    )
     assert 1 - seeing / fixed == pytest.approx(0.132, abs=0.003)
 
 
@@ -104,11 +137,19 @@ def test_a_volume_profile_on_spy_minutes(data):
     bars = read_prices(data / "SPY_1min_2024.csv").rename(columns={"close": "price"})
     held_out = bars.index >= bars.index.normalize().unique()[42]
     market = Sessions(bars[held_out], 13, profile=Sessions(bars[~held_out], 13).profile)
-    impact = {"temporary_impact": 1, "impact_exponent": 0.5, "impact_scale": "volume", "permanent_impact": 0, "half_spread": 0}
+    impact = {
+        "temporary_impact": 1,
+        "impact_exponent": 0.5,
+        "impact_scale": "volume",
+        "permanent_impact": 0,
+        "half_spread": 0,
+    }
     task = Liquidation(market=market, days=1, steps=13, risk_aversion=0, **impact)
     rules = baselines(task) | {"hindsight": optimum(task).rule}
     cost = {name: Episodes(task, 99, 0).play(rule).trading_cost.mean() for name, rule in rules.items()}
-    assert [1 - cost[name] / cost["twap"] for name in ("vwap", "hindsight")] == pytest.approx([0.066, 0.090], abs=0.002)
+    assert [1 - cost[name] / cost["twap"] for name in ("vwap", "hindsight")] == pytest.approx(
+        [0.066, 0.090], abs=0.002
+    )
 
 
 def test_delta_hedging_spy_at_vix(data):
@@ -118,4 +159,6 @@ def test_delta_hedging_spy_at_vix(data):
     market = History(bars.iloc[len(bars) * 5 // 6 :], 20)
     task = Hedging(market=market, marks="implied", days_per_year=252, cost_rate=0.0005)
     outcome = Episodes(task, 10_000, 0).play(baselines(task)["delta"])
-    assert [(outcome.trading_cost + outcome.squared_pnl).mean(), outcome.cost.std()] == pytest.approx([0.774, 0.746], abs=0.005)
+    assert [(outcome.trading_cost + outcome.squared_pnl).mean(), outcome.cost.std()] == pytest.approx(
+        [0.774, 0.746], abs=0.005
+    )

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: run test lint wheel benchmark scoreboard
+
+run: .venv/.base
+	$(BIN)/qdesk train hedging-history --out runs/demo/hedging-history --overwrite
+	$(BIN)/qdesk train liquidation --out runs/demo/liquidation --overwrite
+	$(BIN)/qdesk train hedging --out runs/demo/hedging --overwrite
+
+test: .venv/.test
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --quiet
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+wheel: .venv/.base
+	bash scripts/check_install.sh
+
+benchmark: .venv/.test
+	$(BIN)/python scripts/benchmark.py
+
+oldest-gymnasium: .venv/.test
+
+scoreboard: .venv/.test
+	$(PIP) --no-deps pfhedge==0.23.0
+	$(BIN)/python scripts/scoreboard.py
+	$(BIN)/python scripts/pfhedge_race.py
+
+.venv/.base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/.test: .venv/.base
+	$(PIP) torch==2.13.0
+	$(PIP) --editable '.[dqn,test]'
+	touch $@
+
+.venv/.lint: .venv/.test
+	$(PIP) --editable '.[lint]'
+	touch $@
+
+include scripts/compat.mk scripts/ray.mk

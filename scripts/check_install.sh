@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Install qdesk outside the checkout, from a built wheel and from a git URL, and use it there.
+# The dependencies come from .venv, whose own editable qdesk stays out of sight.
+set -euo pipefail
+checkout=$PWD
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+libraries=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+
+mkdir "$scratch/source"
+git ls-files -z | xargs -0 cp --parents --target-directory "$scratch/source"
+.venv/bin/python -m pip wheel --quiet --no-deps --wheel-dir "$scratch" "$scratch/source"
+rm -rf "$scratch/source"
+
+cd "$scratch"
+"$checkout/.venv/bin/python" -m venv --without-pip outside
+echo "$libraries" > "$(echo outside/lib/python*/site-packages)/libraries.pth"
+for package in "$scratch"/qdesk-*.whl "git+file://$checkout"; do
+  outside/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --ignore-installed "$package"
+  outside/bin/python -c 'import sys, qdesk.envs as envs; assert envs.__file__.startswith(sys.prefix), envs.__file__'
+  outside/bin/qdesk train hedging-history --set agent.timesteps=50000 --out run --overwrite
+  outside/bin/qdesk report run
+  outside/bin/qdesk golden check "$checkout/tests/golden/hedging.json"
+done
