@@ -1,4 +1,4 @@
-"""What every learner shares: rounds of training, a learning curve, the best checkpoint, saving and loading."""
+"""What every learner shares: rounds, a learning curve, the best checkpoint, saving and loading."""
 
 import time
 from abc import ABC, abstractmethod
@@ -108,13 +108,12 @@ class Agent(ABC):
                 raise ValueError(f"the agent began learning on observations {self.layout['names']}")
             if validation is None and not isinstance(env.market, Replay):
                 validation = env
-            for name, purpose, source in (
-                ("training", TRAINING, training or env),
-                ("validation", VALIDATION, validation),
-            ):
-                if source is not None and getattr(source.market, "rows", 2) > 1:
-                    size = sample_size(source, 50_000 if purpose == TRAINING else 200_000)
-                    sets[name] = Episodes(source, size, stream(self.seed, purpose)).keep()
+            sources = {"training": training or env, "validation": validation}
+            sets = {
+                name: self.episodes(task, name)
+                for name, task in sources.items()
+                if task and getattr(task.market, "rows", 2) > 1
+            }
         began = time.perf_counter() - (self.log[-1]["seconds"] if self.log else 0)
 
         def end_round(**extra: float) -> None:
@@ -133,6 +132,11 @@ class Agent(ABC):
 
         self._learn(env, end_round)
         return self
+
+    def episodes(self, task: Task, name: str) -> Episodes:
+        """The episodes of a task behind the curve's `training` or `validation` column."""
+        purpose, rows = (TRAINING, 50_000) if name == "training" else (VALIDATION, 200_000)
+        return Episodes(task, sample_size(task, rows), stream(self.seed, purpose)).keep()
 
     def _round_seed(self) -> int:
         """Each round has its own seed, so a resumed run goes on as if it had never stopped."""

@@ -78,7 +78,7 @@ class Basis:
 
 
 def _shapes(names: list[str], arrays: dict[str, Array], obs: Array) -> tuple[Array, Array]:
-    """The functions, `(functions, nodes, rows)`, and the weights of the nodes, which sum to one in each row."""
+    """The functions, `(functions, nodes, rows)`, and the nodes' weights, which sum to one in each row."""
     limits, nodes = arrays["limits"].astype(np.float32), arrays["nodes"].astype(np.float32)[:, :, None]
     (low, high), two = limits[0], len(limits) > 1
     gap = (nodes[0] - low) / (high - low) - obs[names.index("delta")]

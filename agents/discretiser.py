@@ -38,7 +38,7 @@ class Bins(Config):
         return middles * np.abs(middles) if self.root else middles
 
 
-def whole(count: int, start: int = 0) -> Bins:
+def whole(count: Any, start: Any = 0) -> Bins:
     """One bin for each of `count` whole numbers."""
     return Bins(count=int(count), low=start - 0.5, high=start + count - 0.5)
 
@@ -91,7 +91,7 @@ def space_bins(space: spaces.Space[Any]) -> tuple[list[str], list[int], dict[str
     if isinstance(space, spaces.MultiBinary):
         space = spaces.MultiDiscrete(np.full(space.shape, 2))
     if isinstance(space, spaces.MultiDiscrete):
-        found: list[Bins | None] = [
+        found: list[Any] = [
             whole(n, start) for n, start in zip(space.nvec.flat, space.start.flat, strict=True)
         ]
     elif isinstance(space, spaces.Box):
@@ -114,7 +114,7 @@ def choose_bins(
         if isinstance(each, Bins):
             chosen[name] = each
         elif name in default or each == 1:
-            chosen[name] = Bins(**default.get(name, whole(1)).model_dump() | {"count": each})
+            chosen[name] = Bins.model_validate(default.get(name, whole(1)).model_dump() | {"count": each})
     if unbounded := [name for name in names if name not in chosen]:
         raise ValueError(f"observations {unbounded} are unbounded; give each a count, low and high in bins")
     return {name: each for name, each in chosen.items() if each.count > 1} or {names[0]: chosen[names[0]]}

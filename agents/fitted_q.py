@@ -198,7 +198,7 @@ class FittedQ(Agent):
         arrays, layout = self.arrays, self.layout
         held = np.clip(obs[layout["held"]], 0, 1)
         places = np.rint(held * (np.array(layout["points"])[:, None] - 1)).astype(int)
-        at = np.ravel_multi_index(tuple(places), layout["points"])
+        at = np.asarray(np.ravel_multi_index(tuple(places), layout["points"]))
         value = (
             self._risk_adjusted(obs, outputs, at)
             if layout["heads"] == 2

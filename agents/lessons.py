@@ -13,7 +13,7 @@ from .bellman import best_trades, padded
 
 
 class Lessons(NamedTuple):
-    """The last two axes are the step, up to the task's last trade, and the episode. Money is in cost units."""
+    """The last two axes are the step, up to the last trade, and the episode. Money is in cost units."""
 
     obs: Array
     scales: Array

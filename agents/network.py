@@ -1,5 +1,7 @@
 """A small multilayer perceptron in NumPy. At this size it is faster than torch, and needs no install."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..envs.tape import Array
@@ -10,13 +12,13 @@ class Network:
 
     def __init__(self, sizes: list[int], weights: Array | None = None) -> None:
         self.sizes = sizes
-        count = sum((a + 1) * b for a, b in zip(sizes[:-1], sizes[1:], strict=True))
+        count = sum((a + 1) * b for a, b in pairwise(sizes))
         self.weights = np.zeros(count, np.float32) if weights is None else weights
         self.layers = self._split(self.weights)
 
     def _split(self, flat: Array) -> list[tuple[Array, Array]]:
         layers, at = [], 0
-        for a, b in zip(self.sizes[:-1], self.sizes[1:], strict=True):
+        for a, b in pairwise(self.sizes):
             layers.append(
                 (flat[at : at + a * b].reshape(b, a), flat[at + a * b : at + (a + 1) * b].reshape(b, 1))
             )

@@ -134,7 +134,11 @@ def liquidation_optimum(task: Liquidation, *, blind: bool = False) -> Optimum | 
         )
         simple = not (penalty or config.permanent_impact or config.transient_impact or config.lot_size)
         if driftless and simple and config.temporary_impact:
-            return Optimum(_hindsight(task), "hindsight of volume, for prices with no drift", objective)
+            return Optimum(
+                _hindsight(task),
+                "hindsight of volume, a bound on trading cost alone where prices drift",
+                objective,
+            )
     if not steady or not isinstance(base, ArithmeticBrownian):
         return None
     plain = market is base and config.impact_exponent == 1 and not config.lot_size

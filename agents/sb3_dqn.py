@@ -125,6 +125,4 @@ def train(
             return True
 
         if on_step():
-            model.learn(
-                timesteps - model.num_timesteps, on_step, log_interval=None, reset_num_timesteps=False
-            )  # pyright: ignore[reportArgumentType]
+            model.learn(timesteps - model.num_timesteps, on_step, reset_num_timesteps=False)

@@ -97,7 +97,7 @@ class Tabular(Agent):
             )
         fallback = np.zeros(size[0], np.int32)
         if task and self.settings.fallback:
-            centres = self.discretiser.centres()
+            centres: dict[str, Any] = self.discretiser.centres()
             centres.setdefault("holding", centres.get("delta", 0.0) + centres.get("gap", 0.0))
             columns = np.broadcast_arrays(fallback, *(centres.get(name, 0.0) for name in names))[1:]
             fallback[:] = task.classical_action(np.array(columns, np.float32).T)
@@ -153,7 +153,7 @@ class Tabular(Agent):
             raise ValueError("the env gave a reward that is not finite")
         tried = self.arrays["visits"] > 0
         greedy = np.where(tried, q, -np.inf).argmax(axis=1)
-        visited = self.arrays["visited"] = tried.any(axis=1)
+        visited = self.arrays["visited"] = np.asarray(tried.any(axis=1))
         self.arrays["policy"] = np.where(visited, greedy, self.arrays["fallback"]).astype(np.int32)
         return earned / max(episodes, 1)
 
@@ -192,8 +192,7 @@ class TD(Tabular):
     kind, settings_type = "td", TabularSettings
 
     def _updater(self, lanes: int, horizon: int, rule: tuple[float, ...]) -> Callable[..., None]:
-        table = self.arrays["q"], self.arrays["visits"]
-        return lambda *step: updates.temporal_difference(*table, *step[:-1], rule)
+        return lambda *step: updates.temporal_difference(self.arrays["q"], self.arrays["visits"], step, rule)
 
 
 class MonteCarlo(Tabular):
@@ -210,7 +209,7 @@ class MonteCarlo(Tabular):
             np.zeros(lanes, np.int32),
         )
         seen = np.zeros(table[0].shape if self.settings.visits == "first" else (0, 0), bool)
-        return lambda *step: updates.monte_carlo(*table, *step[:-1], rule, step[-1], trail, seen)
+        return lambda *step: updates.monte_carlo(*table, step, rule, trail, seen)
 
 
 def _lanes(env: Any, lanes: int) -> Any:

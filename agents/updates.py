@@ -1,7 +1,8 @@
 """The tabular update rules, compiled, each over one vector step of lanes.
 
-`q` and `visits` are `(states, actions)`. `state` and `action` hold each lane's last choice, with a state
-of -1 for a lane that has none to learn from. `p` is (discount, constant step size or 0, memory).
+`q` and `visits` are `(states, actions)`. A `step` is each lane's (state, action, reward, state reached,
+terminated, truncated), with a state of -1 for a lane that has nothing to learn from. `p` is (discount,
+constant step size or 0, memory).
 """
 
 from typing import Any
@@ -32,7 +33,7 @@ def _greedy(q: Array, s: int) -> tuple[int, float]:
 def choose(
     q: Array, state: Array, action: Array, chance: Array, exploit: float, reach: int, initial: float
 ) -> None:
-    """Act greedily where the uniform `chance` is below `exploit`; elsewhere, at random within `reach` of that."""
+    """Act greedily where the uniform `chance` is below `exploit`, or else within `reach` of that."""
     actions, per_explore = q.shape[1], 1 / (1 - exploit)
     for i in range(state.size):
         best, value = _greedy(q, state[i])
@@ -48,17 +49,9 @@ def choose(
 
 
 @kernel
-def temporal_difference(
-    q: Array,
-    visits: Array,
-    state: Array,
-    action: Array,
-    reward: Array,
-    reached: Array,
-    terminated: Array,
-    p: Any,
-) -> None:
+def temporal_difference(q: Array, visits: Array, step: Any, p: Any) -> None:
     """Q-learning: the target is r + discount * max Q', with no Q' after termination."""
+    state, action, reward, reached, terminated, _ = step
     for i in range(state.size):
         if state[i] >= 0:
             ahead = 0.0 if terminated[i] else _greedy(q, reached[i])[1]
@@ -66,24 +59,13 @@ def temporal_difference(
 
 
 @kernel
-def monte_carlo(
-    q: Array,
-    visits: Array,
-    state: Array,
-    action: Array,
-    reward: Array,
-    reached: Array,
-    terminated: Array,
-    p: Any,
-    truncated: Array,
-    trail: tuple[Array, Array, Array, Array],
-    seen: Array,
-) -> None:
+def monte_carlo(q: Array, visits: Array, step: Any, p: Any, trail: Any, seen: Array) -> None:
     """Monte Carlo control: when an episode ends, the target of each step is the return that followed.
 
     `trail` is each lane's (states, actions, rewards, length). A truncated episode, or one that fills its
     trail, ends in max Q'. With a `seen` mask of q's shape, only first visits count.
     """
+    state, action, reward, reached, terminated, truncated = step
     states, actions, returns, length = trail
     for i in range(state.size):
         if state[i] < 0:

@@ -23,7 +23,7 @@ SCRATCH = 12
 ROWS = 13
 
 DIRECT, CONTINUOUS, DISCRETE = range(3)  # an action is a position, a number in [-1, 1] or an index
-MAX_LEVELS = 128
+MAX_LEVELS, MAX_OBSERVATIONS = 128, 1024
 BOUND = 10.0
 """Observations lie within plus and minus this."""
 
@@ -32,9 +32,13 @@ FIELDS = [
     *((name, "f8") for name in ("penalty", "centre", "spread", "coefficient", "reward_scale")),
     *((name, "f8") for name in ("cost_unit", "adjusted")),
     ("levels", "f8", (MAX_LEVELS,)),
+    *((name, "i8") for name in ("observations", "t", "episode")),
+    ("lane", "f8", (ROWS, 1)),
+    ("seen", "f4", (MAX_OBSERVATIONS, 1)),
 ]
 """Parameters of every task. `features` counts the trailing tape columns that are observed as they are;
-`shock` is the first of the control variate's columns, or 0 for none."""
+`shock` is the first of the control variate's columns, or 0 for none. A single env keeps its clock,
+state and observation in the last four, because passing arguments costs more than the step itself."""
 
 
 @view
@@ -107,13 +111,14 @@ def show_shared(p: Any, tape: Array, state: Array, obs: Array, t: int, first: in
 
 
 @view
-def one_lane(state: Array, obs: Array, order: float) -> Array:
-    """Place a single env's order, and view its observation as a batch of one."""
-    state[ORDER, 0] = order
-    return obs.reshape(obs.size, 1)
+def one_lane(p: Any, order: float) -> tuple[Array, Array]:
+    """A single env's state, with its order placed, and its observation, as a batch of one."""
+    p.lane[ORDER, 0] = order
+    return p.lane[:], p.seen[: p.observations]
 
 
 @rule
-def report(state: Array, accepted: bool) -> tuple[float, float, float]:
-    """A single env's reward, position and cost. A NaN reward says that the order was illegal."""
-    return state[REWARD, 0] if accepted else np.nan, state[POSITION, 0], state[COST, 0]
+def report(p: Any, accepted: bool) -> tuple[float, float, float, bool]:
+    """A single env's reward, position and cost, and whether it is done. A NaN reward is a refusal."""
+    state = p.lane
+    return state[REWARD, 0] if accepted else np.nan, state[POSITION, 0], state[COST, 0], p.t == p.steps

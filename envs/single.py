@@ -24,19 +24,18 @@ class SingleEnv(gym.Env[Array, Any]):
         self.observation_names = task.observation_names
         self.observation_space, self.action_space = task.observation_space(), task.action_space()
         self._supply = Supply(task, 1)
-        self._parameters = task.parameters
-        self._state = np.zeros((ledger.ROWS, 1))
-        self._obs = np.zeros(len(task.observation_names), np.float32)
+        self._parameters = task.parameters.copy()
         self._packed, self._episode = np.empty((0, 0, 0)), 0
-        self._t = self._steps = task.clock.steps
+        self._parameters["t"] = task.clock.steps
         self._plain_action = int if task.discrete else None
         self._extras = task.instruments > 1 or render_mode is not None
         self._trail: list[dict[str, Any]] = []
         self._bind()
 
     def _bind(self) -> None:
-        arrays = (self._parameters, self._packed, self._state, self._obs)
-        self._kernel = entry_point(self.task.rules.step_one, *arrays, 0, 0, 0.0)
+        self._state = self._parameters["lane"][0]
+        self._obs = self._parameters["seen"][0, : len(self.observation_names), 0]
+        self._kernel = entry_point(self.task.rules.step_one, self._parameters, self._packed, 0.0, 0)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_kernel": None}
@@ -52,10 +51,7 @@ class SingleEnv(gym.Env[Array, Any]):
             super().reset(seed=seed)
             self._supply.restart()
         self._packed, self._episode = self._supply.take(1, self.np_random)
-        self._t = 0
-        _, position, cost = self._kernel(
-            self._parameters, self._packed, self._state, self._obs, -1, self._episode, 0.0
-        )
+        _, position, cost, _ = self._kernel(self._parameters, self._packed, 0.0, self._episode)
         info = {"position": position, "cost": cost}
         if self._extras:
             self._trail = []
@@ -63,20 +59,20 @@ class SingleEnv(gym.Env[Array, Any]):
         return self._obs.copy(), info
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        t = self._t
-        if t == self._steps:
-            raise gym.error.ResetNeeded("no episode is running: call reset() before step()")
-        order = action if type(action) is self._plain_action else self._read(action)
-        reward, position, cost = self._kernel(
-            self._parameters, self._packed, self._state, self._obs, t, self._episode, order
+        reward, position, cost, done = self._kernel(
+            self._parameters,
+            self._packed,
+            action if type(action) is self._plain_action else self._read(action),
+            -1,
         )
         if reward != reward:
+            if done:
+                raise gym.error.ResetNeeded("no episode is running: call reset() before step()")
             raise self.task.refuse(action)
-        self._t = t = t + 1
         info = {"position": position, "cost": cost}
         if self._extras:
             self._extend(info)
-        return self._obs.copy(), reward, t == self._steps, False, info
+        return self._obs.copy(), reward, done, False, info
 
     def _read(self, action: Any) -> float:
         try:
@@ -104,7 +100,7 @@ class SingleEnv(gym.Env[Array, Any]):
     def summary(self) -> dict[str, float]:
         """The finished episode's cost in currency and in the desk's other units."""
         tape, cost = self.tape(), self._state[ledger.COST]
-        if self._t < self._steps:
+        if self._parameters["t"][0] < self.task.clock.steps:
             raise ValueError("summary() needs a finished episode")
         measures = self.task.measures({name: column[:, None] for name, column in tape.items()}, cost)
         return {name: value.item() for name, value in ({"cost": cost} | measures).items()}

@@ -76,6 +76,8 @@ class Task(ABC):
     """The lowest and highest position in each traded instrument, `(instruments, 2)`."""
     last_trade: int
     """The step at which whatever is still held must be traded away."""
+    volatility: float
+    """What the task assumes where the market does not say, in the units of its own setting."""
     cost_unit: float
     """A typical size of an episode's cost, in currency."""
 
@@ -105,6 +107,8 @@ class Task(ABC):
         self.features = (*features, *(name for name in observed if name not in features))
         self.columns = tuple(columns)
         self.observation_names = ("time_left", *seen, *["cost"] * objective.terminal, *self.features)
+        if len(self.observation_names) > ledger.MAX_OBSERVATIONS:
+            raise ValueError(f"the observed columns pass the limit of {ledger.MAX_OBSERVATIONS} observations")
         self.instruments = len(self.limits)
         self.levels = np.array(levels, dtype=float)
         self.discrete = config.action_type == "discrete"
@@ -116,6 +120,7 @@ class Task(ABC):
             "action_kind": ledger.DISCRETE if self.discrete else ledger.CONTINUOUS,
             "objective": objective.code,
             "features": len(self.features),
+            "observations": len(self.observation_names),
             "shock": self.column("shock"),
             "penalty": self.penalty,
             "centre": self.cost_unit if objective.centre is None else objective.centre,
@@ -165,7 +170,7 @@ class Task(ABC):
         tape = tape | self._derive(tape, rich)
         if self.config.control_variate or (rich and hasattr(self.market, "moments")):
             mean, variance = self.market.moments(self.clock, tape)
-            shock, excess = np.zeros((2, *tape["price"].shape))
+            shock, excess = np.zeros_like(tape["price"]), np.zeros_like(tape["price"])
             shock[:-1] = np.diff(tape["price"], axis=0) - mean
             if variance is not None:
                 excess[:-1] = shock[:-1] ** 2 - variance

@@ -105,7 +105,7 @@ def _from_file(run: Run, file: Path, settings: Settings, step: int | None) -> tu
 
     task, env = run.task(), run.problem.fitted["env"]
     table, facts, notes = read_for(run, file, settings)
-    now, length = table.index[-1], pd.Series(table.index).diff().median()
+    now, length = table.index[-1], pd.Timedelta(np.median(np.diff(table.index.to_numpy("datetime64[s]"))))
     if facts["intraday"]:
         opening, closing = (now.normalize() + pd.Timedelta(f"{time}:00") for time in facts["hours"])
         step = _check_step(

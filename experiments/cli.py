@@ -56,9 +56,8 @@ def _train(args: Arguments) -> None:
     best = run.agent.log[run.agent.best_round]
     scores = "".join(f", {name} {best[name]:,.6g}" for name in ("training", "validation") if name in best)
     print(table(run.metrics or {}))
-    print(
-        f"Trained in {run.agent.log[-1]['seconds']:.1f} s; kept round {best['round']} of {len(run.agent.log) - 1}{scores}."
-    )
+    last = run.agent.log[-1]
+    print(f"Trained in {last['seconds']:.1f} s; kept round {best['round']} of {last['round']}{scores}.")
     print(f"Saved in {out}")
 
 
@@ -114,9 +113,8 @@ def _act(args: Arguments) -> None:
                 if abs(trade) > 1e-6
                 else f"trade no {what}"
             )
-            print(
-                f"Step {answer['step']} of {answer['steps']}: {order}, to hold {answer[f'{prefix}position']:,.7g}."
-            )
+            held = answer[f"{prefix}position"]
+            print(f"Step {answer['step']} of {answer['steps']}: {order}, to hold {held:,.7g}.")
     for note in answer["notes"]:
         print(f"Data: {note}.")
 

@@ -36,7 +36,7 @@ class HistoryConfig(Config):
 
 
 class RunConfig(Config):
-    """`env` holds an env's `id` and keywords. With `data` the run is on history; each agent has its own table."""
+    """`env` holds an env's `id` and keywords. With `data` the run is on history. Each agent has a table."""
 
     model_config = ConfigDict(populate_by_name=True)
 
@@ -101,6 +101,8 @@ def read_config(
     """
     settings, overrides = _settings(source), overrides or {}
     chosen = overrides.get("agent", settings.get("agent", "td"))
+    if chosen not in list(AGENTS):
+        raise ValueError(unknown("agent", chosen, list(AGENTS)))
     renamed = {
         f"{chosen}.{key[6:]}" if key.startswith("agent.") else key: value for key, value in overrides.items()
     }

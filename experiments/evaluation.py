@@ -84,7 +84,7 @@ class Contest:
 
 @dataclass
 class _Watched:
-    """An agent that logs, for each batch, its decisions in states never seen in training and all its decisions."""
+    """An agent that logs, for each batch, its decisions in unvisited states and all its decisions."""
 
     agent: Any
     log: list[float]

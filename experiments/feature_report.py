@@ -43,7 +43,7 @@ def write_features(file: Path, out: Path, settings: dict[str, Any]) -> str:
     writers = {
         "features.csv": lambda path: _write_table(dataset, features, path),
         "features.json": lambda path: path.write_text(json.dumps(fitted.to_dict()), encoding="utf-8"),
-        "cleaning.csv": lambda path: dataset.report.map(_as_text).to_csv(path, index=False),
+        "cleaning.csv": lambda path: dataset.report.map(as_text).to_csv(path, index=False),
         "regimes.csv": regimes.to_csv,
     } | {f"{name}.png": figure.savefig for name, figure in figures.items()}
     if clash := {(out / name).resolve() for name in writers} & {
@@ -96,7 +96,7 @@ def _write_table(dataset: Dataset, features: pd.DataFrame, path: Path) -> None:
     pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), path)
 
 
-def _as_text(cell: Any) -> Any:
+def as_text(cell: Any) -> Any:
     """A spreadsheet would run a text such as `=A1` as a formula; an apostrophe before it keeps it text."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
 

@@ -26,7 +26,11 @@ def selling(env: Settings) -> bool:
 def tabulate(dataset: Dataset, features: FittedFeatures | None) -> pd.DataFrame:
     """The bars' columns that markets read, then the features."""
     bars = dataset.bars.filter(BARS)
-    return bars if features is None else bars.assign(**dict(features.transform(dataset).items()))
+    return (
+        bars
+        if features is None
+        else bars.assign(**{str(name): column for name, column in features.transform(dataset).items()})
+    )
 
 
 def derive(config: RunConfig, train: pd.DataFrame, intraday: bool) -> tuple[Settings, Settings]:
@@ -104,7 +108,7 @@ def market(
 def learning_market(
     replay: History | Sessions, train: pd.DataFrame, env: Settings, facts: Settings, how: HistoryConfig
 ) -> Any:
-    """What the agent practises on. A few thousand real episodes are memorised, so by default they are resampled."""
+    """What the agent practises on. Real episodes are few and soon memorised, so they are resampled."""
     if how.training == "replay":
         return replay.shuffled()
     if how.training == "resampled":

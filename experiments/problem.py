@@ -64,7 +64,7 @@ class Problem:
             if not self.features:
                 return None
             transform, inputs = _Transform(self.features), tuple(self.features.model.feature_names_in_)
-            outputs = tuple(transform.table(np.zeros((1, len(inputs)))).columns)
+            outputs = tuple(self.features.model.transform(np.zeros((1, len(inputs)))).columns)
             return Featured(base=env["market"], transform=transform, inputs=inputs, outputs=outputs)
         if span not in ("learning", *SPANS):
             raise ValueError(f"span must be learning, training, validation or test, not {span!r}")
@@ -87,12 +87,18 @@ class Problem:
             settings["bins"] = regimes | settings.get("bins", {})
         return learner(seed=self.config.seed, **settings)
 
+    def scored(self, span: Span) -> Task:
+        """The task that scores checkpoints. An agent that learns on mirrored prices is scored on them too,
+        or the noise in a few real sessions would pick the checkpoint."""
+        task = self.task(span)
+        return (
+            task.replace(market=Mirrored(task.market))
+            if isinstance(self.task("learning").market, Mirrored)
+            else task
+        )
+
     def learn(self, agent: Agent, on_round: Any = None) -> Agent:
-        if self.table is None:
-            return agent.learn(self.task(), on_round=on_round)
-        spans = {span: self.task(span) for span in SPANS[:2]}
-        if isinstance(self.task("learning").market, Mirrored):  # or price noise would pick the checkpoint
-            spans = {span: task.replace(market=Mirrored(task.market)) for span, task in spans.items()}
+        spans = {} if self.table is None else {span: self.scored(span) for span in SPANS[:2]}
         return agent.learn(self.task("learning"), **spans, on_round=on_round)
 
 
@@ -102,15 +108,8 @@ class _Transform:
 
     state: FittedState
 
-    def table(self, rows: Array) -> pd.DataFrame:
-        import pandas as pd
-
-        return self.state.model.transform(
-            pd.DataFrame(rows, columns=self.state.model.feature_names_in_, copy=False)
-        )
-
     def __call__(self, rows: Array) -> Array:
-        return self.table(rows).to_numpy(float)
+        return self.state.model.transform(rows).to_numpy(float)
 
 
 def pose(

@@ -3,10 +3,9 @@
 import numpy as np
 
 from ..agents import baselines, optimum
-from ..agents.agent import TEST, VALIDATION, sample_size, stream
+from ..agents.agent import TEST, sample_size, stream
 from ..envs import ledger
 from ..envs.batch import Batch
-from ..envs.markets import Mirrored
 from ..envs.rollout import Episodes, play
 from ..envs.tape import Array, full
 from .config import Settings
@@ -75,7 +74,4 @@ class Sample:
 
 def validation_episodes(run: Run) -> Episodes:
     """The episodes behind the learning curve's validation scores."""
-    task = run.task("validation")
-    if isinstance(run.task("learning").market, Mirrored):
-        task = task.replace(market=Mirrored(task.market))
-    return Episodes(task, sample_size(task, 200_000), stream(run.agent.seed, VALIDATION)).keep()
+    return run.agent.episodes(run.problem.scored("validation"), "validation")

@@ -95,11 +95,11 @@ def _test(folder: Path) -> Settings:
 
 
 def _write_table(path: Path, rows: list[Settings]) -> None:
-    from .feature_report import _as_text
+    from .feature_report import as_text
 
     lines = [row["values"] | {key: row[key] for key in row if key != "values"} for row in rows]
     names, text = list(dict.fromkeys(name for line in lines for name in line)), io.StringIO()
     cells = [names, *([line.get(name) for name in names] for line in lines)]
-    csv.writer(text).writerows(map(_as_text, line) for line in cells)
+    csv.writer(text).writerows(map(as_text, line) for line in cells)
     with atomic(path) as file:
         file.write(text.getvalue().encode(errors="replace"))

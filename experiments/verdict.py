@@ -60,6 +60,7 @@ def table(result: Result) -> str:
         "mean_se": "+/-",
         "std": "s.d.",
         "cvar95": "CVaR95",
+        "trading_cost": "trading",
     }
     others = {"Y": "Y", "shortfall_bps": "bp arrival", "vwap_shortfall_bps": "bp VWAP"}
     others = {key: title for key, title in others.items() if key in first}

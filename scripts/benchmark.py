@@ -242,7 +242,8 @@ def command(*arguments: Any, **environment: str) -> str:
     launcher = (
         "import resource, subprocess, sys, time; began = time.perf_counter();"
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(f'{time.perf_counter() - began:.2f} s, {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10} MB')"
+        "peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10;"
+        "print(f'{time.perf_counter() - began:.2f} s, {peak} MB')"
     )
     return subprocess.check_output(
         [sys.executable, "-c", launcher, *map(str, arguments)], env=os.environ | environment, text=True
@@ -298,7 +299,8 @@ from sklearn import cluster, decomposition, pipeline, preprocessing
 bars = pd.read_csv(sys.argv[1], index_col=0)
 bars.index = pd.to_datetime(bars.index, utc=True)
 change, usual = np.log(bars.close).diff(), bars.volume.rolling(20).mean()
-table = pd.concat([change, change.rolling(20).std(), bars.high / bars.low, bars.volume / usual], axis=1).dropna()
+columns = change, change.rolling(20).std(), bars.high / bars.low, bars.volume / usual
+table = pd.concat(columns, axis=1).dropna()
 steps = preprocessing.StandardScaler(), decomposition.PCA(3), cluster.KMeans(2, n_init=10, random_state=0)
 pipeline.make_pipeline(*steps).fit(table.to_numpy()[: len(table) * 2 // 3]).predict(table.to_numpy())
 """

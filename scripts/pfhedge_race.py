@@ -58,7 +58,7 @@ run = train("hedging-cvar")
 whole, task = time.perf_counter() - began, run.task()
 score = Episodes(task, PATHS, 1).score(run.agent) + task.prepare(task.probe)["liability"][0, 0]
 print(
-    f"qdesk fitted-q: {score:.4f} in {run.agent.log[-1]['seconds']:.1f} s ({whole:.1f} s with tuning the baselines)"
+    f"qdesk fitted-q: {score:.4f} in {run.agent.log[-1]['seconds']:.1f} s ({whole:.1f} s with the baselines)"
 )
 for paths, rate in ((1000, 1e-3), (10_000, 1e-3), (2000, 1e-2)):
     print(

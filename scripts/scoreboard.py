@@ -133,8 +133,10 @@ class Board:
             yield f"| {steps}, {aversion:g} | {' | '.join(worst(cell, '.2f') for cell in cells)} |"
 
     def cao(self) -> Iterator[str]:
-        yield "| GBM: days, steps | their RL | `td` | `fitted-q` | lambda | induction | `fitted-q` at lambda | their band | `fitted-q` on Y |"
-        yield "|---" * 9 + "|"
+        chosen = "lambda", "induction", "`fitted-q` at lambda"
+        yield heading(
+            "GBM: days, steps", "their RL", "`td`", "`fitted-q`", *chosen, "band", "`fitted-q` on Y"
+        )
         for (days, steps), (theirs, _, band) in CAO.items():
             env = {"env.days": days, "env.steps": steps}
             plain = [self.cell("hedging", env | {"agent": kind}, y, 3) for kind in ("td", "fitted-q")]
@@ -149,7 +151,16 @@ class Board:
             )
             direct = self.cell("hedging", deep | {"env.objective": "mean-std"}, y, 3)
             exact = f"{y_of(task, optima[aversion].rule):.1f}"
-            yield f"| {days}, {steps} | {theirs} | {' | '.join(map(worst, plain))} | {aversion} | {exact} | {worst(tuned)} | {band} | {worst(direct)} |"
+            yield line(
+                f"{days}, {steps}",
+                theirs,
+                *map(worst, plain),
+                aversion,
+                exact,
+                worst(tuned),
+                band,
+                worst(direct),
+            )
 
     def sabr(self) -> Iterator[str]:
         yield "| SABR: days, steps | their RL | `td` | `fitted-q` |\n|---|---|---|---|"
@@ -186,7 +197,9 @@ class Board:
         ]
         cells = [self.cell(preset, {"agent": kind}, score) for preset, kind, score, *_ in cases]
         for (preset, kind, _, measure, target, form), cell in zip(cases, cells, strict=True):
-            yield f"| `{preset}` | `{kind}` | {measure} | {target} | {worst(cell, form, min if '>' in target else max)} |"
+            yield line(
+                f"`{preset}`", f"`{kind}`", measure, target, worst(cell, form, min if ">" in target else max)
+            )
 
     def gymnasium(self) -> Iterator[str]:
         yield "| Env | `td`, % below value iteration |\n|---|---|"
@@ -207,7 +220,8 @@ class Board:
             ("liquidation-history", {"data.file": self.data / "SPY_1min_2024.csv"}, "vwap", ["twap"], 1e3),
         ]
         for preset, files, rival, others, unit in cases:
-            yield f"| `{preset}`, test span{', thousands' * (unit > 1)} | Objective | Less {rival}'s | Trading cost | Rounds kept |\n|---|---|---|---|---|"
+            title = f"`{preset}`, test span" + ", thousands" * (unit > 1)
+            yield heading(title, "Objective", f"Less {rival}'s", "Trading cost", "Rounds kept")
             cells = {
                 "with features": self.cell(preset, files, on_history),
                 "without": self.cell(preset, files | {"features": False}, on_history),
@@ -215,15 +229,25 @@ class Board:
             for label, cell in cells.items():
                 results = list(cell)
                 rows = max((rows for rows, _ in results), key=lambda rows: rows["agent"]["objective"])
-                kept = f"{sorted(rows['round'] for rows, _ in results)} ({max(seconds for _, seconds in results):.0f} s)"
+                rounds = sorted(rows["round"] for rows, _ in results)
+                kept = f"{rounds} ({max(seconds for _, seconds in results):.0f} s)"
                 lines = [(f"`fitted-q` {label}", rows["agent"], rows[rival]["agent_gap"], kept)]
                 lines += [(name, rows[name], None, "") for name in (rival, *others, "untrained")] * (
                     label == "without"
                 )
                 for name, row, paired, note in lines:
                     less = f"{paired['gap'] / unit:.3f} +/- {paired['gap_se'] / unit:.3f}" if paired else ""
-                    yield f"| {name} | {row['objective'] / unit:.3f} +/- {row['objective_se'] / unit:.3f} | {less} | {row['trading_cost'] / unit:.3f} | {note} |"
+                    score = f"{row['objective'] / unit:.3f} +/- {row['objective_se'] / unit:.3f}"
+                    yield line(name, score, less, f"{row['trading_cost'] / unit:.3f}", note)
             yield ""
+
+
+def line(*cells: object) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def heading(*cells: str) -> str:
+    return f"{line(*cells)}\n{'|---' * len(cells)}|"
 
 
 def worst(results: Any, form: str = ".1f", pick: Callable[..., float] = max) -> str:
@@ -242,8 +266,8 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # one core for each worker
     with ProcessPoolExecutor(args.workers, get_context("spawn")) as pool:
         for section in args.sections or sections:
-            for line in (*getattr(Board(pool, args.first_seed, args.data), section)(), ""):
-                print(line, flush=True)
+            for text in (*getattr(Board(pool, args.first_seed, args.data), section)(), ""):
+                print(text, flush=True)
 
 
 if __name__ == "__main__":

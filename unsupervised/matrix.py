@@ -12,6 +12,9 @@ def as_matrix(estimator: Any, table: Any, *, fitting: bool = False) -> np.ndarra
     """`table` as float64. Fitting records its columns; later calls pick those columns, in that order."""
     if not fitting and not hasattr(estimator, "n_features_in_"):
         raise NotFittedError(f"this {type(estimator).__name__} is not fitted; call fit first")
+    ready = isinstance(table, np.ndarray) and table.dtype == np.float64 and table.size and not fitting
+    if ready and table.shape[1:] == (estimator.n_features_in_,) and np.isfinite(table).all():
+        return np.asarray(table)  # the usual case inside an env, where scikit-learn's checks would dominate
     if isinstance(table, pd.DataFrame):
         if not fitting and hasattr(estimator, "feature_names_in_"):
             names = list(estimator.feature_names_in_)

@@ -42,9 +42,12 @@ class PCA(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         """The scores, (rows, components). A row's scores do not depend on the rows beside it."""
-        centred = np.ascontiguousarray(as_matrix(self, X) - self.mean_)
-        # Unlike a BLAS product, einsum rounds a row in the same way whatever the size of the batch.
-        return np.einsum("rf,cf->rc", centred, np.ascontiguousarray(self.components_))
+        centred = as_matrix(self, X) - self.mean_
+        # Unlike a BLAS product, this sum rounds a row in the same way whatever the size of the batch.
+        scores = np.zeros((len(self.components_), len(centred)))
+        for loadings, column in zip(self.components_.T, centred.T, strict=True):
+            scores += loadings[:, None] * column
+        return scores.T
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """The rows that the scores `X` stand for."""

@@ -86,7 +86,7 @@ class HedgingConfig(TaskConfig):
             if not (low <= 0 <= high and low < high):
                 raise ValueError(f"{name} must run from low to high and include 0, not {low:g} to {high:g}")
         if self.strike is not None and (
-            len(self.book) > 1 or self.book[0].strike or self.book[0].moneyness != 1
+            len(self.book) > 1 or any(leg.strike or leg.moneyness != 1 for leg in self.book)
         ):
             raise ValueError("strike is for a book of one leg with no strike of its own; set it on each leg")
         for leg in self.book:

@@ -42,7 +42,7 @@ def heston_quote(
     longest = float(np.max(years))
     if not longest:
         return plain
-    table, highest = _table(model, longest, digital)
+    table, highest = _table(model, longest, digital)  # pyright: ignore[reportArgumentType]
     per_spread = np.where(spread > 0, 1 / np.maximum(spread, 1e-12), 0.0)
     z = (np.log(spot / strike) + (rate - dividend) * years) * per_spread
     place = np.empty((3, *plain.value.shape))

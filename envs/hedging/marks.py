@@ -86,10 +86,15 @@ class Marker:
                 )
             dead = np.logical_or.accumulate(hit, axis=0)
             shifted = barrier * np.exp((-1 if down else 1) * _CONTINUITY * volatility * clock.step_years**0.5)
-            terms = {"down": down, "sign": leg.sign, "digital": leg.digital, "rebate": leg.rebate}
+            terms: dict[str, Any] = {
+                "down": down,
+                "sign": leg.sign,
+                "digital": leg.digital,
+                "rebate": leg.rebate,
+            }
             spot = np.where(dead, price[:1], spot)
             value, delta, bend = knock_out(
-                spot, strike, shifted, years, volatility, self.rate, self.dividend, **terms
+                spot, strike, shifted, years, volatility, self.rate, self.dividend, gamma=gamma, **terms
             )
             value, is_open = np.where(dead, leg.rebate, value), is_open & ~dead
         settled = np.minimum(t, is_open.sum(axis=0))  # a closed leg keeps the value it closed at

@@ -189,11 +189,14 @@ def step(parameters: Array, tape: Array, state: Array, obs: Array, t: int, first
 
 
 @kernel
-def step_one(
-    parameters: Array, tape: Array, state: Array, obs: Array, t: int, episode: int, order: float
-) -> tuple[float, float, float]:
-    """`step` for a single lane, or `begin` if t is -1."""
-    seen = one_lane(state, obs, order)
-    if t < 0:
-        begin(parameters, tape, state, seen, episode)
-    return report(state, t < 0 or step(parameters, tape, state, seen, t, episode))
+def step_one(parameters: Array, tape: Array, order: float, episode: int) -> tuple[float, float, float, bool]:
+    """`step` for a single lane or, if `episode` is not -1, `begin`."""
+    p = parameters[0]
+    state, obs = one_lane(p, order)
+    if episode >= 0:
+        p.t, p.episode = 0, episode
+        begin(parameters, tape, state, obs, episode)
+        return report(p, True)
+    accepted = p.t < p.steps and step(parameters, tape, state, obs, p.t, p.episode)
+    p.t += accepted
+    return report(p, accepted)

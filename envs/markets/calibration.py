@@ -63,7 +63,7 @@ def _garch(plain: GeometricBrownian, returns: Array, year: float) -> GARCH:
     """Maximum likelihood, with the long-run level held at the sample's volatility."""
     from arch import arch_model
 
-    fitted = arch_model(returns / returns.std(), mean="Zero").fit(disp="off", show_warning=False).params
+    fitted = arch_model(returns / returns.std(), mean="zero").fit(disp="off", show_warning=False).params
     reaction = min(max(fitted["alpha[1]"], 0.0), 0.99)
     persistence = min(max(fitted["beta[1]"], 1e-3), 0.999 - reaction)
     return GARCH(**plain.model_dump(exclude={"kind"}), reaction=reaction, persistence=persistence)

@@ -57,7 +57,9 @@ class Regimes(Config):
         tape["volatility"] = constant(self.base.annual_volatility(clock) * level)
         shift = self.shift * tape["true_regime"]
         for name, unit in self.units.items():
-            tape[name] = (normals(rng, clock.steps + 1, episodes) + shift) * unit
+            column = tape[name] = normals(rng, clock.steps + 1, episodes)
+            column += shift
+            column *= unit
         return tape
 
     def _columns(self, stressed: Array) -> Tape:

@@ -44,7 +44,7 @@ class History(Replay):
         if "volume" in self.columns:
             after = bars["volume"].rolling(every).sum().shift(-every).ffill().to_numpy(float)
             self.columns["volume"] = np.where(after > 0, after, np.nan)
-        complete = ~np.isnan(list(self.columns.values())).any(axis=0)
+        complete = np.isnan(list(self.columns.values())).sum(axis=0) == 0
         self.sound = complete[:-1] & complete[1:]
         """Whether the move from each row to the next can be used."""
         if "broken" in bars:

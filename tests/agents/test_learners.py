@@ -205,8 +205,10 @@ def test_one_interface(kind, tmp_path):
         and agent.predict(obs[7])[0] == pytest.approx(actions[7])
     )
     agent.save(tmp_path / "agent.npz")
-    code = f"from qdesk.agents import Agent; print(Agent.load({str(tmp_path / 'agent.npz')!r}).predict({obs.tolist()})[0].tolist())"
-    assert json.loads(subprocess.check_output([sys.executable, "-c", code])) == actions.tolist()
+    code = (
+        f"from qdesk.agents import Agent; print(Agent.load('agent.npz').predict({obs.tolist()})[0].tolist())"
+    )
+    assert json.loads(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)) == actions.tolist()
     for bad in (obs[:, :3], obs * np.nan):
         with pytest.raises(ValueError, match="observations"):
             agent.predict(bad)

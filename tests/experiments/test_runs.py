@@ -231,7 +231,8 @@ def test_a_stopped_tabular_run_resumes_to_the_same_end(stop, tmp_path, capsys):
         "--set",
         "episodes=500",
     ]
-    restore = "import signal, sys; signal.signal(2, signal.default_int_handler); from qdesk.experiments.cli import main; sys.exit(main())"
+    restore = "import signal, sys; signal.signal(2, signal.default_int_handler)\n"
+    restore += "from qdesk.experiments.cli import main; sys.exit(main())"
     process = subprocess.Popen(
         [sys.executable, "-c", restore, *arguments, "--out", tmp_path / "a"], stderr=subprocess.PIPE
     )
@@ -403,7 +404,8 @@ def test_terminal_objectives_are_anchored_on_training_paths():
 
 
 def test_help_and_presets_import_nothing_heavy():
-    code = "import sys; from qdesk.experiments.cli import main; main(['presets']); print({'numpy', 'pydantic'} & set(sys.modules))"
+    code = "import sys; from qdesk.experiments.cli import main; main(['presets'])\n"
+    code += "print({'numpy', 'pydantic'} & set(sys.modules))"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed.endswith("set()\n") and printed.count("\n") == 9
 
