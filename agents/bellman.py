@@ -25,7 +25,7 @@ def best_trades(value: Array, scales: Array, terms: Array) -> tuple[Array, Array
     """
     least = np.full((terms.shape[1], value.shape[1]), np.inf, value.dtype)
     target = np.zeros(least.shape, value.dtype)  # floats of the values' width keep the loop in vectors
-    _from_every(np.ascontiguousarray(value), scales, terms, least, target)
+    _from_every(np.ascontiguousarray(value), np.ascontiguousarray(scales), terms, least, target)
     return least, target.astype(np.intp)
 
 

@@ -96,7 +96,7 @@ class FittedQ(Agent):
         rng = np.random.default_rng(self._round_seed())
         sample = lessons.read(task, task.sample(sample_size(task, 50_000), rng), self.arrays["nodes"])
         obs = sample.obs.reshape(len(names), -1)
-        seen, self.arrays["mix"] = self._raw_inputs(obs), Basis.whitening(self.layout, self.arrays, obs)
+        seen, self.arrays["mix"] = self._raw_inputs(obs), Basis(self.layout, self.arrays, obs).whitening()
         self.layout["sizes"] = [len(seen), *self.settings.hidden, heads * len(self.arrays["mix"]) + 3]
         network = Network(self.layout["sizes"])
         network.randomise(rng)
@@ -106,6 +106,7 @@ class FittedQ(Agent):
             "trainer": np.array([network.weights, 0 * network.weights, 0 * network.weights]),
             "aversion": np.zeros(3),
             "stance": np.zeros(4),
+            "least_scales": 0.9 * sample.scales[:, :-1].min(axis=(1, 2))[:, None],
         }
         self._set_aversion(task, (task.config.objective.spread or task.cost_unit / 2) / task.cost_unit)
         self._sweep(task, sample)
@@ -125,7 +126,13 @@ class FittedQ(Agent):
             guess = basis.expand(level[:, t : t + 2])
             guess[-3:] = step.scales
             residual = lessons.targets(self.arrays, step, guess, final=t + 1 == last) - guess[:, :1]
-            spread[:-3, t, 0] = here.scatter(residual) * min(last - t, 4) ** 0.5
+            spread[:-3, t, 0] = here.room(residual) * min(last - t, 4) ** 0.5
+            if self.layout["selling"]:
+                # One change of the weights moves every step's output. If the next step's spread were much
+                # the larger, the target would move further than the value, and learning would diverge.
+                spread[:-3, t] = np.maximum(
+                    spread[:-3, t], spread[:-3, t + 1] * (1 - 1 / (last - t + 1)) ** 0.5
+                )
         self.arrays |= {"level": level, "spread": np.where(spread > 1e-5 * np.abs(level), spread, 0)}
 
     def _set_aversion(self, task: Task, deviation: float) -> None:
@@ -204,7 +211,9 @@ class FittedQ(Agent):
             if layout["heads"] == 2
             else Basis(layout, arrays, obs).expand(outputs)[:-3]
         )
-        chosen = best_trade(value.T @ arrays["spline"].T, outputs[-3:].copy(), arrays["terms"], at)
+        chosen = best_trade(
+            value.T @ arrays["spline"].T, lessons.plausible(arrays, outputs[-3:]), arrays["terms"], at
+        )
         target = np.where(chosen == at, held, arrays["grid"][:, chosen])
         share = 1 - target / np.maximum(held, 1e-12) if layout["selling"] else target
         return np.clip(2 * share - 1, -1, 1).T.astype(np.float32)

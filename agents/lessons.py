@@ -77,6 +77,11 @@ def read(task: Task, tape: Tape, nodes: Array) -> Lessons:
     return Lessons(np.stack(seen, axis=1), scales, pnl, cost)
 
 
+def plausible(arrays: dict[str, Array], scales: Array) -> Array:
+    """Predicted cost scales, kept above a floor: one near zero would make a huge trade look free."""
+    return np.maximum(scales, arrays["least_scales"])
+
+
 def targets(arrays: dict[str, Array], lessons: Lessons, guess: Array, *, final: bool = True) -> Array:
     """One-step targets for the values at every step but the last, given `guess`, the present ones.
 
@@ -85,14 +90,14 @@ def targets(arrays: dict[str, Array], lessons: Lessons, guess: Array, *, final: 
     """
     nodes, steps, episodes = lessons.pnl.shape
     ahead, both = guess[:, 1:].reshape(len(guess), -1), len(guess) > nodes + 3
-    value = arrays["spline"] @ ahead[:nodes]
+    value, scales = arrays["spline"] @ ahead[:nodes], plausible(arrays, ahead[-3:])
     if both:
         variance, aversion = arrays["spline"] @ ahead[nodes:-3], np.float32(arrays["aversion"][0])
-        least, chosen = best_trades(value + aversion * variance, ahead[-3:], arrays["node_terms"])
+        least, chosen = best_trades(value + aversion * variance, scales, arrays["node_terms"])
         variance = np.take_along_axis(variance, chosen, axis=0)
         to_go = np.array([least - aversion * variance, variance])
     else:
-        to_go = best_trades(value, ahead[-3:], arrays["node_terms"])[0]
+        to_go = best_trades(value, scales, arrays["node_terms"])[0]
     to_go = to_go.reshape(-1, nodes, steps, episodes)
     if final:
         to_go[:, :, -1] = 0

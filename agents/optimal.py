@@ -69,7 +69,7 @@ def _induct(
     value = terms[:, :, np.abs(grid).argmin()].T @ scales[:, task.last_trade]
     choices = np.zeros((task.clock.steps, *value.shape), np.int16)
     for t in reversed(range(task.last_trade)):
-        value, choices[t] = best_trades(carried(t, value), scales[:, t].copy(), terms)
+        value, choices[t] = best_trades(carried(t, value), scales[:, t], terms)
     nearest = np.arange(len(grid)) + 0.5
 
     def rule(tape: Tape, t: int, held: Array) -> Array:

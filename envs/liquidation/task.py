@@ -91,11 +91,8 @@ class Liquidation(Task):
         }.items():
             if used and "volume" not in self.probe:
                 raise ValueError(f"{name} needs a market with volume, such as market='volume' or Sessions")
-        starts = np.array([self.spot])
-        if isinstance(self.market, Replay):
-            starts = self.market.take(self.clock, np.linspace(0, self.market.rows - 1, 512).astype(int))[
-                "price"
-            ][0]
+        replayed = isinstance(self.market, Replay)
+        starts = self.market.first_prices(self.clock) if replayed else np.array([self.spot])
         self._near_50 = bool(starts.min() >= 20 and starts.max() <= 125)
         missing = [name for name in _PRICED_AT_50 if name not in config.model_fields_set]
         if missing and not self._near_50:

@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from ..tape import Array, Clock, Tape
+from ..tape import Array, Clock, Tape, chunks
 
 
 class Market(Protocol):
@@ -32,6 +32,10 @@ class Replay(ABC):
 
     @abstractmethod
     def take(self, clock: Clock, rows: Array) -> Tape: ...
+
+    def first_prices(self, clock: Clock) -> Array:
+        parts = (np.arange(part.start, part.stop) for part in chunks(self.rows, clock.steps))
+        return np.concatenate([self.take(clock, rows)["price"][0].copy() for rows in parts])
 
     def shuffled(self, shuffle: bool = True) -> Self:
         """The same rows, drawn by seed or not."""

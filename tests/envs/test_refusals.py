@@ -1,5 +1,8 @@
 """Bad settings and bad calls are refused by name, and change nothing."""
 
+import subprocess
+import sys
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -108,3 +111,26 @@ def test_stepping_before_reset_or_after_the_end():
                 env.step(action)
             env.reset()
             env.step(action)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_requests_past_a_limit_are_refused_under_a_memory_cap(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(20 << 30)
+    code = """
+import resource, pytest, gymnasium as gym
+from qdesk.agents import TD
+from qdesk.experiments import read_config
+from qdesk.preprocessing import read_prices
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (600 << 20),) * 2)
+for attempt in (
+    lambda: gym.make_vec("qdesk/Hedging-v0", 50_000, steps=10_000),
+    lambda: TD(bins={"gap": 10**5, "delta": 10**5}).learn("qdesk/Hedging-v0"),
+    lambda: read_prices("huge.csv"),
+    lambda: read_config("huge.csv"),
+):
+    with pytest.raises(ValueError, match="limit"):
+        attempt()
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
