@@ -127,12 +127,12 @@ class FittedQ(Agent):
             guess[-3:] = step.scales
             residual = lessons.targets(self.arrays, step, guess, final=t + 1 == last) - guess[:, :1]
             spread[:-3, t, 0] = here.room(residual) * min(last - t, 4) ** 0.5
-            if self.layout["selling"]:
-                # One change of the weights moves every step's output. If the next step's spread were much
-                # the larger, the target would move further than the value, and learning would diverge.
-                spread[:-3, t] = np.maximum(
-                    spread[:-3, t], spread[:-3, t + 1] * (1 - 1 / (last - t + 1)) ** 0.5
-                )
+            # One change of the weights moves every step's output. Where the next step's value passes into
+            # this one's whole, a larger spread there would move the target further than the value, and
+            # learning would diverge.
+            lasting = slice(-3) if self.layout["selling"] else slice(1)
+            carried = (1 - 1 / (last - t + 1)) ** 0.5 if self.layout["selling"] else 1
+            spread[lasting, t] = np.maximum(spread[lasting, t], carried * spread[lasting, t + 1])
         self.arrays |= {"level": level, "spread": np.where(spread > 1e-5 * np.abs(level), spread, 0)}
 
     def _set_aversion(self, task: Task, deviation: float) -> None:
@@ -156,10 +156,8 @@ class FittedQ(Agent):
 
     def _round(self, task: Task) -> None:
         settings, arrays, steps = self.settings, self.arrays, task.clock.steps
-        rng, network = (
-            np.random.default_rng(self._round_seed()),
-            Network(self.layout["sizes"], arrays["trainer"][0]),
-        )
+        rng = np.random.default_rng(self._round_seed())
+        network, average = Network(self.layout["sizes"], arrays["trainer"][0]), arrays["weights"]
         width = 2 * max(settings.batch // (2 * steps), 2)
         updates = math.ceil(self.layout["timesteps"] / (settings.rounds * width * steps))
         done, group = updates * (len(self.log) - 1), max(30_000 // (width * steps), 1)
@@ -174,16 +172,12 @@ class FittedQ(Agent):
                 guess = basis.expand(level + spread * values[-1].reshape(len(level), -1, width))
                 error = np.zeros_like(guess)
                 error[:, :-1] = guess[:, :-1] - lessons.targets(arrays, part, guess)
-                error, fading = (
-                    basis.project(error),
-                    (1 + math.cos(math.pi * k / (updates * settings.rounds))) / 2,
-                )
+                error = basis.project(error)
+                fading = (1 + math.cos(math.pi * k / (updates * settings.rounds))) / 2
                 gradient = network.gradient(values, (error * per_spread).reshape(len(error), -1))
                 adam(network.weights, arrays["trainer"][1:], gradient, settings.learning_rate * fading, k + 1)
                 network.weights *= 1 - settings.learning_rate * fading * settings.weight_decay
-                arrays["weights"] += 0.02 * (
-                    network.weights - arrays["weights"]
-                )  # the agent acts on the average
+                average += 0.02 * (network.weights - average)  # the agent acts on these
                 level -= 0.005 * fading * error.mean(axis=2, keepdims=True)
         if self.layout["heads"] == 2:
             obs = lessons.read(task, task.sample(64, rng), arrays["nodes"]).obs[:, 0]

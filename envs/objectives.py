@@ -49,13 +49,14 @@ class Objective(Config):
         return self.code != PER_STEP
 
     def describe(self, risk_aversion: float) -> str:
+        kind = "cost" if self.kind == "mean-variance" and not risk_aversion else self.kind
         return {
             "cost": "expected cost",
             "mean-variance": f"expected cost + {risk_aversion:g} * sum of squared step P&L",
             "mean-std": f"mean + {self.weight:g} s.d. of cost",
             "entropic": f"entropic risk of cost at risk aversion {risk_aversion:g}",
             "cvar": f"CVaR of cost at {self.level:.4g}",
-        }[self.kind]
+        }[kind]
 
     def anchored(self, cost: Array) -> "Objective":
         """This objective with any missing anchor taken from a sample of costs."""

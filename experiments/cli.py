@@ -58,6 +58,8 @@ def _train(args: Arguments) -> None:
     print(table(run.metrics or {}))
     last = run.agent.log[-1]
     print(f"Trained in {last['seconds']:.1f} s; kept round {best['round']} of {last['round']}{scores}.")
+    if not best["round"]:
+        print("No round of learning beat the agent's starting policy on validation, so that is the one kept.")
     print(f"Saved in {out}")
 
 

@@ -21,7 +21,7 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 
-from qdesk.agents import DQN, TD, FittedQ, MonteCarlo
+from qdesk.agents import DQN, TD, FittedQ, MonteCarlo, optimum
 from qdesk.envs import Hedging, Liquidation
 from qdesk.envs.markets import Bootstrap, History, Paths
 from qdesk.experiments import read_config, train
@@ -210,6 +210,16 @@ def agents() -> Iterator[Row]:
         )
 
 
+def solvers() -> Iterator[Row]:
+    yield "Backward induction", "Seconds"
+    optimum(Hedging(steps=2))
+    tasks = {"hedging, 20 steps": Hedging(), "hedging, 60 steps": Hedging(days=60, steps=60)}
+    for label, task in (
+        tasks | {f"liquidation, {name}": Liquidation(market=name) for name in ("signal", "regimes")}
+    ).items():
+        yield label, f"{seconds(partial(optimum, task)):.2f}"
+
+
 def dqn() -> Iterator[Row]:
     def curve(task: Any, limit: float, **settings: Any) -> pd.DataFrame:
         def stop(agent: Any) -> None:
@@ -337,7 +347,8 @@ def soak() -> Iterator[Row]:
 
 if __name__ == "__main__":
     SECTIONS = {
-        section.__name__: section for section in (interfaces, variations, agents, dqn, commands, soak)
+        section.__name__: section
+        for section in (interfaces, variations, agents, solvers, dqn, commands, soak)
     }
     for chosen in sys.argv[1:] or list(SECTIONS)[:-1]:
         for line, row in enumerate(SECTIONS[chosen]()):
