@@ -44,6 +44,8 @@ class Agent(ABC):
 
     kind: ClassVar[str]
     settings_type: ClassVar[type[Settings]]
+    handicap: ClassVar[float] = 0.0
+    """The share by which round 0 must beat every later round to be the one kept."""
     kinds: ClassVar[dict[str, type["Agent"]]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -76,7 +78,12 @@ class Agent(ABC):
     @property
     def best_round(self) -> int:
         """The round whose checkpoint is kept: the best on validation, or else the last."""
-        return int(min(reversed(self.log), key=lambda row: row.get("validation", 0))["round"])
+
+        def score(row: dict[str, float]) -> float:
+            value = row.get("validation", 0)
+            return value if row["round"] else value + self.handicap * abs(value)
+
+        return int(min(reversed(self.log), key=score)["round"])
 
     def learn(
         self,

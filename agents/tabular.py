@@ -49,6 +49,7 @@ class Tabular(Agent):
     """A table of Q(s, a), learned model-free from lanes of a vector env."""
 
     settings: Any
+    handicap = 0.01  # an untrained table is the classical rule, which must not pass for learning on a tie
 
     def _learn(self, env: Any, end_round: Callable[..., None]) -> None:
         task = env if isinstance(env, Task) else None
