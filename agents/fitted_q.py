@@ -230,7 +230,7 @@ class FittedQ(Agent):
         return mean + aversion * np.exp(np.clip(tilt, -3, 3)) * variance
 
     def _act(self, obs: Array) -> Array:
-        parts = (np.asarray(obs[start : start + 2048].T, np.float32) for start in range(0, len(obs), 2048))
+        parts = (np.asarray(obs[start : start + 8192].T, np.float32) for start in range(0, len(obs), 8192))
         return np.concatenate([self._choose(part, self._outputs(part)) for part in parts])
 
     def _tune(self, task: Task) -> None:

@@ -11,8 +11,8 @@ from .discretiser import Bins, whole
 # greedy pace, and where rewards are free of noise the bins are fine and old estimates are soon forgotten.
 _KEYS = ("timesteps", "exploitation", "memory", "reach", "inventory_bins")
 _PLANS = {
-    ("td", "hedging"): (90_000_000, (0.5, 0.9), 3, None, None),
-    ("mc", "hedging"): (80_000_000, (0.5, 0.9), 3, None, None),
+    ("td", "hedging"): (90_000_000, (0.5, 0.9), 6, None, None),
+    ("mc", "hedging"): (80_000_000, (0.4, 0.85), 8, 1, None),
     ("td", "noise-free liquidation"): (60_000_000, (0.7, 0.9), 100, 6, 1000),
     ("mc", "noise-free liquidation"): (60_000_000, (0.3, 0.8), 100, 2, 300),
     ("td", "liquidation"): (80_000_000, (0.5, 0.9), 30, 3, 30),
@@ -43,7 +43,7 @@ def task_bins(kind: str, task: Task) -> dict[str, Bins]:
         "inventory": Bins(count=default_plan(kind, task).get("inventory_bins", 1), low=0, high=1, root=True),
         "impact": Bins(count=10, low=0, high=0.6, root=True),
         "delta": Bins(count=8, low=0, high=1),
-        "gap": Bins(count=31 if len(names) < 7 else 15, low=-0.7, high=0.7, root=True),
+        "gap": Bins(count=21 if len(names) < 7 else 15, low=-0.7, high=0.7, root=True),
         "option_holding": Bins(count=5, low=0.4, high=1),
         "option_target": Bins(count=5, low=0.4, high=1),
         "cost": Bins(count=5, low=-0.5, high=2),
