@@ -14,7 +14,7 @@ from .config import HedgingConfig, Option
 from .marks import Marker, trailing_volatility
 
 LEVELS = {
-    "gap": (0, 0.12, 0.25, 0.4, 0.6, 0.85, 1),
+    "gap": (0, 0.12, 0.25, 0.4, 0.6, 0.92, 1),
     "offset": (-0.2, -0.14, -0.1, -0.06, -0.03, 0, 0.03, 0.06, 0.1, 0.14, 0.2),
     "grid": tuple(np.linspace(0, 1, 21)),
 }
