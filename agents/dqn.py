@@ -14,16 +14,16 @@ from .agent import Agent, Settings
 class DQNSettings(Settings):
     """docs/agents.md explains each setting. With `stock`, all but `timesteps` and `rounds` are SB3's own."""
 
-    rounds: int = Field(default=30, ge=1, le=10_000)
+    rounds: int = Field(default=20, ge=1, le=10_000)
     stock: bool = False
     lanes: int = Field(default=256, ge=1, le=65_536)
     hidden: tuple[Annotated[int, Field(ge=1, le=2048)], ...] = Field(
         default=(64, 64), min_length=1, max_length=8
     )
     batch: int = Field(default=512, ge=1, le=65_536)
-    learning_rate: float = Field(default=0.005, gt=0, le=1)
-    buffer: int = Field(default=150_000, ge=1, le=20_000_000)
-    target_every: int = Field(default=20, ge=1)
+    learning_rate: float = Field(default=0.01, gt=0, le=1)
+    buffer: int = Field(default=400_000, ge=1, le=20_000_000)
+    target_every: int = Field(default=10, ge=1)
     exploitation: float = Field(default=0.7, ge=0, le=1)
 
 
@@ -46,7 +46,7 @@ class DQN(Agent):
         self.layout = {
             "names": names,
             "shape": [len(names)],
-            "timesteps": self.settings.timesteps or 1_500_000,
+            "timesteps": self.settings.timesteps or 1_000_000,
         }
 
         def checkpoint(weights: dict[str, Array]) -> bool:
@@ -66,6 +66,9 @@ class DQN(Agent):
 
     def _act(self, obs: Array) -> Array:
         values, weights = np.asarray(obs, np.float32), list(self.arrays.values())
+        if not self.settings.stock:
+            centre, unit, *weights = weights
+            values = (values - centre) / unit
         for k in range(0, len(weights), 2):
             values = (np.maximum(values, 0) if k else values) @ weights[k].T + weights[k + 1]
         return values.argmax(axis=1)

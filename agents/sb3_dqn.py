@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import stable_baselines3 as sb3
 import torch
+from stable_baselines3.common.torch_layers import FlattenExtractor
 
-from ..envs import Task
+from ..envs import Task, VectorEnv
 from ..envs.sb3 import SB3VecEnv
 from ..envs.tape import Array
+from .agent import sample_size
 
 
 class SquaredDQN(sb3.DQN):
@@ -61,6 +63,30 @@ class SquaredDQN(sb3.DQN):
         """There are no `Monitor` records to collect."""
 
 
+class Centred(FlattenExtractor):
+    """Observations less their mean over a sample, in units of two standard deviations."""
+
+    centre: torch.Tensor
+    unit: torch.Tensor
+
+    def __init__(self, space: Any, sample: Array) -> None:
+        super().__init__(space)
+        self.register_buffer("centre", torch.as_tensor(sample.mean(axis=0)))
+        # The floor keeps an observation that hardly moved in the sample from being blown up later.
+        self.register_buffer("unit", torch.as_tensor(2 * sample.std(axis=0)).clamp(min=0.1))
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        return (observations - self.centre) / self.unit
+
+
+def _random_play(task: Task, seed: int) -> Array:
+    """The observations of some episodes of random actions."""
+    envs = VectorEnv(task, sample_size(task, 10_000))
+    envs.reset(seed=seed)
+    envs.action_space.seed(seed)
+    return np.concatenate([envs.step(envs.action_space.sample())[0] for _ in range(task.clock.steps + 1)])
+
+
 @contextmanager
 def _isolated() -> Iterator[None]:
     """SB3 reseeds the global generators; put them back afterwards. One thread keeps runs repeatable."""
@@ -91,7 +117,12 @@ def _model(task: Task, settings: Any, seed: int) -> sb3.DQN:
         exploration_fraction=0.2,
         exploration_final_eps=1 - settings.exploitation,
         replay_buffer_kwargs={"handle_timeout_termination": False},
-        policy_kwargs={"net_arch": list(settings.hidden), "optimizer_kwargs": {"fused": True}},
+        policy_kwargs={
+            "features_extractor_class": Centred,
+            "features_extractor_kwargs": {"sample": _random_play(task, seed)},
+            "net_arch": list(settings.hidden),
+            "optimizer_kwargs": {"fused": True},
+        },
         seed=seed,
         device="cpu",
     )

@@ -242,7 +242,7 @@ def dqn() -> Iterator[Row]:
         yield (
             task.name,
             f"{stock:,.5g}",
-            f"{reached:.1f} s",
+            "never" if np.isnan(reached) else f"{reached:.1f} s",
             f"{ours.query('seconds <= 6')['validation'].min():,.5g}",
         )
 

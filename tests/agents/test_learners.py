@@ -140,6 +140,21 @@ def test_dqn_beats_the_published_agent():
     assert 100 * (cost.mean() + 1.5 * cost.std()) / 2.2565 < 137.6
 
 
+@pytest.mark.parametrize("stock", [False, True])
+def test_dqn_acts_without_torch_as_sb3_does(stock):
+    import torch
+
+    from qdesk.agents.sb3_dqn import _model
+
+    task = Hedging(steps=5)
+    agent = DQN(timesteps=400 if stock else 20_000, rounds=1, stock=stock).learn(task)
+    model = _model(task, agent.settings, seed=1)
+    model.q_net.load_state_dict({name: torch.as_tensor(each) for name, each in agent.arrays.items()})
+    obs = np.random.default_rng(0).uniform(-1, 1, (200, 5)).astype(np.float32)
+    actions = agent.predict(obs)[0]
+    assert len(set(actions)) > 1 and np.array_equal(actions, model.predict(obs, deterministic=True)[0])
+
+
 def test_squared_loss_learns_the_mean_of_a_skewed_reward():
     from qdesk.agents.sb3_dqn import SquaredDQN
 
