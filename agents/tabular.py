@@ -39,6 +39,7 @@ class TabularSettings(Settings):
     initial_value: float = 0
     bins: dict[str, int | Bins] = Field(default_factory=dict)
     fallback: bool = True
+    min_visits: int = Field(default=100, ge=1)
 
 
 class MonteCarloSettings(TabularSettings):
@@ -55,6 +56,8 @@ class Tabular(Agent):
         task = env if isinstance(env, Task) else None
         given = {name: value for name, value in self.settings if value is not None}
         plan = default_plan(self.kind, task) | given
+        if not (task and self.settings.fallback):
+            plan["min_visits"] = 1  # with no rule to fall back on, any estimate is better than none
         per_round = -(-plan["timesteps"] // self.settings.rounds)
         if task:
             if not task.discrete:
@@ -154,7 +157,7 @@ class Tabular(Agent):
             raise ValueError("the env gave a reward that is not finite")
         tried = self.arrays["visits"] > 0
         greedy = np.where(tried, q, -np.inf).argmax(axis=1)
-        visited = self.arrays["visited"] = np.asarray(tried.any(axis=1))
+        visited = self.arrays["visited"] = self.arrays["visits"].sum(axis=1) >= plan["min_visits"]
         self.arrays["policy"] = np.where(visited, greedy, self.arrays["fallback"]).astype(np.int32)
         return earned / max(episodes, 1)
 
@@ -166,7 +169,7 @@ class Tabular(Agent):
         return self.arrays["policy"][self.discretiser(obs)] + np.int64(self.layout["first_action"])
 
     def unvisited(self, obs: Any) -> Array:
-        """Whether each observation is in a state that training never saw."""
+        """Whether each observation is in a state that training saw too seldom to act on its Q."""
         return ~self.arrays["visited"][self.discretiser(self._rows(obs)[0])]
 
     def q_values(self) -> "DataFrame":

@@ -36,7 +36,9 @@ def verdict(result: Result) -> list[str]:
         lines.append(f"It is {_against(optimum, whom, scale)}.")
         lines.append(f"optimal: {optimum['method']}; it minimises {optimum['objective']}.")
     if "unvisited" in result:
-        lines.append(f"{result['unvisited']:.3%} of its decisions were in states never visited in training.")
+        lines.append(
+            f"{result['unvisited']:.3%} of its decisions were in states that training did not cover."
+        )
     if result["overlap"]:
         lines.append("Windows overlap, and the standard errors allow for it.")
     if left_out := result.get("left_out"):

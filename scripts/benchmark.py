@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -226,21 +227,19 @@ def dqn() -> Iterator[Row]:
             if agent.log[-1]["seconds"] > limit:
                 raise TimeoutError
 
-        agent = DQN(seed=100, **settings)
+        agent = DQN(**settings)
         with suppress(TimeoutError):
             agent.learn(task, on_round=stop)
         return agent.curve.query("seconds <= @limit")
 
     DQN(timesteps=1000, rounds=1).learn(Hedging())
     yield "Validation objective", "Stock SB3 DQN's best in 60 s", "`dqn` reaches it in", "`dqn`'s best in 6 s"
-    for task in (Liquidation(), Hedging()):
-        stock, ours = (
-            curve(task, 60, stock=True, timesteps=400_000, rounds=80)["validation"].min(),
-            curve(task, 60),
-        )
+    for task, seed in product((Liquidation(), Hedging()), (100, 101, 102)):
+        stock = curve(task, 60, seed=seed, stock=True, timesteps=400_000, rounds=80)["validation"].min()
+        ours = curve(task, 60, seed=seed)
         reached = ours.query("validation <= @stock")["seconds"].min()
         yield (
-            task.name,
+            f"{task.name}, seed {seed}",
             f"{stock:,.5g}",
             "never" if np.isnan(reached) else f"{reached:.1f} s",
             f"{ours.query('seconds <= 6')['validation'].min():,.5g}",

@@ -184,6 +184,17 @@ def test_the_networks_gradient_matches_finite_differences():
     assert network.gradient(values, values[-1]) == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.parametrize("fallback", [True, False])
+def test_a_state_seen_a_few_times_follows_the_classical_rule_where_there_is_one(fallback):
+    task = Hedging(steps=5)
+    agent = TD(timesteps=500_000, rounds=1, fallback=fallback).learn(task)
+    visits, centres = agent.arrays["visits"].sum(axis=1), agent.discretiser.centres()
+    centres |= {"moneyness": 0 * visits, "holding": centres["delta"] + centres["gap"]}
+    rare = np.column_stack([centres[name] for name in task.observation_names])[(visits > 0) & (visits < 100)]
+    assert len(rare) > 10 and (agent.unvisited(rare) == fallback).all()
+    assert (task.levels[agent.predict(rare)[0]] == 1).all() == fallback
+
+
 def test_unvisited_states_get_the_classical_action():
     task = Hedging()
     agent = TD(timesteps=20, rounds=1).learn(task)
@@ -230,7 +241,7 @@ def test_one_interface(kind, tmp_path):
 
 def test_the_best_checkpoint_is_the_one_kept():
     task, seen = Hedging(steps=5), []
-    agent = TD(timesteps=2000, rounds=4, fallback=True).learn(
+    agent = TD(timesteps=2000, rounds=4, min_visits=1).learn(
         task, on_round=lambda a: seen.append(a.arrays["policy"].copy())
     )
     assert agent.best_round < 4 and (agent.arrays["policy"] == seen[agent.best_round]).all()
