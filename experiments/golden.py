@@ -111,25 +111,27 @@ def _reset(env: Env, index: int, seed: int) -> Any:
     return env.reset(seed=None if index and task and in_order(task) else seed)[0]
 
 
-def _step(env: Env, action: Any) -> tuple[Any, float, Ending]:
+def _step(env: Env, action: Any) -> tuple[Any, float, Ending, float]:
     """Take an action as the file holds it, so that recording and replay round it alike."""
-    obs, reward, terminated, truncated, _ = env.step(env.action_space.from_jsonable(action)[0])
-    return obs, float(reward), "terminated" if terminated else "truncated" if truncated else "still running"
+    obs, reward, terminated, truncated, info = env.step(env.action_space.from_jsonable(action)[0])
+    ending = "terminated" if terminated else "truncated" if truncated else "still running"
+    return obs, float(reward), ending, float(info.get("cost", math.nan)) if _task(env) else math.nan
 
 
 def _play(env: Env, index: int, seed: int, act: Callable[[Any], Any], max_steps: int) -> Episode:
     obs, task = _reset(env, index, seed), _task(env)
-    actions, rewards, ending = [], [], "still running"
+    actions, rewards, ending, cost = [], [], "still running", math.nan
     while ending == "still running" and len(rewards) < max_steps:
         action = act(obs)
         batch = env.action_space.to_jsonable([np.asarray(action) if isinstance(action, list) else action])
-        obs, reward, ending = _step(env, batch)
+        obs, reward, ending, cost = _step(env, batch)
         if not math.isfinite(reward):
             raise ValueError(f"episode {index}, step {len(rewards)}: the reward is {reward}")
         actions.append(batch[0] if _flat(env.action_space) else batch)
         rewards.append(reward)
     tape = market_tape(task, index, seed) if task else {}
-    return Episode(seed=seed, tape=tape, actions=actions, rewards=rewards, ending=ending)
+    known = None if math.isnan(cost) else cost
+    return Episode(seed=seed, tape=tape, actions=actions, rewards=rewards, cost=known, ending=ending)
 
 
 def _flat(space: gym.Space[Any]) -> bool:
@@ -141,13 +143,16 @@ def _replay(env: Env, index: int, episode: Episode, tolerance: float) -> Iterato
     _reset(env, index, episode.seed)
     for t, (action, recorded) in enumerate(zip(episode.actions, episode.rewards, strict=True)):
         try:
-            _, reward, ending = _step(env, [action] if _flat(env.action_space) else action)
+            _, reward, ending, cost = _step(env, [action] if _flat(env.action_space) else action)
         except (ValueError, TypeError, OverflowError) as error:
             raise ValueError(f"step {t}: the recorded action {action!r:.60} is refused: {error}") from None
         yield from _gaps("reward", [recorded], [reward], tolerance, t)
-        expected = episode.ending if t == len(episode.rewards) - 1 else "still running"
+        last = t == len(episode.rewards) - 1
+        expected = episode.ending if last else "still running"
         if ending != expected:
             yield f"step {t}: the episode was {expected}, now {ending}"
+        if last and episode.cost is not None:
+            yield from _gaps("cost", [episode.cost], [cost], tolerance, t)
 
 
 def _redraw(task: Task, index: int, episode: Episode, tolerance: float) -> Iterator[str]:

@@ -16,12 +16,16 @@ Ending = Literal["terminated", "truncated", "still running"]
 
 
 class Episode(Config):
-    """`tape` holds what a qdesk env's market wrote: one value per price, or one for all."""
+    """`tape` holds what a qdesk env's market wrote: one value per price, or one for all.
+
+    `cost` is its ledger after the last step, which rewards need not show: CVaR's are zero outside the tail.
+    """
 
     seed: int = Field(ge=0)
     tape: dict[str, list[float]] = Field(default_factory=dict)
     actions: list[Any]
     rewards: list[float] = Field(min_length=1)
+    cost: float | None = None
     ending: Ending
 
     @model_validator(mode="after")

@@ -70,6 +70,15 @@ def test_a_cost_changed_by_a_thousandth_fails_as_changed_rules(qdesk, edit, name
     assert "The rules changed" in text and "paths changed" not in text
 
 
+def test_a_changed_cost_fails_where_every_reward_is_zero(qdesk, edit):
+    no_tail = "--set env.objective.kind=cvar --set env.objective.centre=1000"
+    assert qdesk(f"golden record g.json --env {HEDGE} {no_tail}")[0] == 0
+    episodes = edit(lambda document: document["env"].update(cost_rate=0.01001))["episodes"]
+    assert not any(reward for episode in episodes for reward in episode["rewards"])
+    status, text = qdesk("golden check g.json")
+    assert status == 1 and f"episode 0, step 19: cost was {episodes[0]['cost']!r}, now " in text
+
+
 def test_changed_marks_and_changed_action_levels_are_rules(qdesk, monkeypatch):
     qdesk(f"golden record hedge.json --env {HEDGE}"), qdesk(f"golden record sell.json --env {SELL}")
     scale(monkeypatch, Hedging, "_derive", "liability")
