@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# Older Macs have no wheel of this release: make test TORCH=torch
+TORCH ?= torch==2.13.0
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
@@ -36,7 +38,7 @@ scoreboard: .venv/.test
 	touch $@
 
 .venv/.test: .venv/.base
-	$(PIP) torch==2.13.0
+	$(PIP) "$(TORCH)"
 	$(PIP) --editable '.[dqn,test]'
 	touch $@
 

@@ -1,12 +1,12 @@
 """Learners, classical baselines and exact optima."""
 
 from .agent import Agent
-from .baselines import baselines, tune_baselines
-from .discretiser import Bins, Discretiser
-from .dqn import DQN
-from .fitted_q import FittedQ
-from .optimal import Optimum, optimum
-from .tabular import TD, MonteCarlo
+from .baselines.table import baselines, tune_baselines
+from .dqn.learner import DQN
+from .fitted_q.learner import FittedQ
+from .optima.optimal import Optimum, optimum
+from .tabular.discretiser import Bins, Discretiser
+from .tabular.learner import TD, MonteCarlo
 
 __all__ = [
     "AGENTS",

@@ -10,10 +10,10 @@ import numpy as np
 from pydantic import Field
 
 from ..envs import TASKS, Task, make_task
-from ..envs.config import Config
+from ..envs.core.config import Config
+from ..envs.core.tape import Array
 from ..envs.markets import Replay
 from ..envs.rollout import Episodes
-from ..envs.tape import Array
 from . import storage
 
 if TYPE_CHECKING:

@@ -1,51 +1,21 @@
 """Saved agents: a versioned `.npz` of plain arrays and one JSON text. Loading never runs code."""
 
 import json
-import os
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
-from ..envs.tape import Array
+from ..envs.core.tape import Array
+from ..storage.atomic import atomic
+from ..storage.envelope import check_format
 
 FORMAT, VERSION = "qdesk-agent", 1
 MAX_BYTES = 2**32
 """The most that a saved agent may unpack to."""
-
-
-@contextmanager
-def atomic(path: str | Path) -> Iterator[IO[bytes]]:
-    """Open a file for writing so that it appears whole or not at all."""
-    path = Path(path)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def check_format(path: str | Path, content: Any, name: str, version: int) -> None:
-    """Refuse a document that is not of the named format, or that a newer qdesk wrote."""
-    if (
-        not isinstance(content, dict)
-        or content.get("format") != name
-        or type(content.get("version")) is not int
-    ):
-        raise ValueError(f"{path} is damaged, or is not a {name} file")
-    if content["version"] > version:
-        raise ValueError(
-            f"{path} has format version {content['version']}, newer than {version}; upgrade qdesk"
-        )
 
 
 def write(path: str | Path, header: dict[str, Any], arrays: dict[str, Array]) -> None:

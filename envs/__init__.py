@@ -5,12 +5,12 @@ from typing import Any
 
 import gymnasium as gym
 
-from .config import unknown
+from .adapters.single import SingleEnv
+from .adapters.vector import VectorEnv
+from .core.config import unknown
+from .core.task import Task
 from .hedging import Hedging
 from .liquidation import Liquidation
-from .single import SingleEnv
-from .task import Task
-from .vector import VectorEnv
 
 __all__ = ["TASKS", "Hedging", "Liquidation", "SingleEnv", "Task", "VectorEnv", "make_task"]
 

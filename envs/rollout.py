@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import ledger
-from .batch import Batch
+from .core import ledger
+from .core.batch import Batch
+from .core.tape import Array, Tape, chunks
+from .core.task import Task
 from .markets import Replay
-from .tape import Array, Tape, chunks
-from .task import Task
 
 Rule = Callable[[Tape, int, Array], Any]
 """A policy that gives positions directly: `(tape, t, held) -> target`, both `(instruments, episodes)`.

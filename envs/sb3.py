@@ -6,10 +6,11 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
-from . import ledger, make_task
-from .batch import Batch, Supply
-from .tape import Array
-from .task import Task
+from . import make_task
+from .core import ledger
+from .core.batch import Batch, Supply
+from .core.tape import Array
+from .core.task import Task
 
 
 class SB3VecEnv(VecEnv):

@@ -1,8 +1,8 @@
-from .config import RunConfig as RunConfig
-from .config import read_config as read_config
-from .evaluation import evaluate as evaluate
-from .reports import report as report
-from .run import Run as Run
-from .run import load as load
-from .sweeps import sweep as sweep
-from .training import train as train
+from .evaluation.contest import evaluate as evaluate
+from .reports.page import report as report
+from .runs.config import RunConfig as RunConfig
+from .runs.config import read_config as read_config
+from .runs.run import Run as Run
+from .runs.run import load as load
+from .runs.training import train as train
+from .sweeps.sweep import sweep as sweep

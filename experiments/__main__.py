@@ -1,6 +1,6 @@
 """`python -m qdesk.experiments` is the `qdesk` command."""
 
-from .cli import main
+from .cli.commands import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

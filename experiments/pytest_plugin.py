@@ -21,8 +21,8 @@ def golden_rewards(request: pytest.FixtureRequest) -> Callable[..., None]:
     `file` is relative to the test's folder, and defaults to `golden/MODULE/TEST.json`. Under
     `--update-golden` it is recorded, with `how` as the keywords of `qdesk.experiments.golden.record`.
     """
-    from .golden import compare, record
-    from .golden_file import Golden
+    from .golden.file import Golden
+    from .golden.recording import compare, record
 
     name = quote(request.node.nodeid.partition("::")[2].replace("::", "."), safe="[]")
     used: set[Path] = set()

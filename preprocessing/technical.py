@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from .cleaning.prices import total_return_price
 from .clock import DAY, bar_length, by_time_of_day, is_overnight, times_of
-from .price_cleaning import total_return_price
 
 
 def indicators(

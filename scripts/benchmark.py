@@ -26,7 +26,7 @@ from qdesk.agents import DQN, TD, FittedQ, MonteCarlo, optimum
 from qdesk.envs import Hedging, Liquidation
 from qdesk.envs.markets import Bootstrap, History, Paths
 from qdesk.experiments import read_config, train
-from qdesk.experiments.problem import pose
+from qdesk.experiments.runs.problem import pose
 
 POLE, SELL, HEDGE = "CartPole-v1", "qdesk/Liquidation-v0", "qdesk/Hedging-v0"
 QDESK = [sys.executable, "-m", "qdesk.experiments"]
@@ -297,8 +297,9 @@ def commands() -> Iterator[Row]:
 
 OURS = """
 import sys
-from qdesk.experiments.dataset import DataConfig, load_dataset
-from qdesk.experiments.features import FeatureConfig, fit_features
+from qdesk.experiments.data.dataset import DataConfig, load_dataset
+from qdesk.experiments.features import FeatureConfig
+from qdesk.experiments.features.fitted import fit_features
 dataset = load_dataset(DataConfig(file=sys.argv[1]))
 fit_features(FeatureConfig(), dataset, *dataset.spans[:2]).transform(dataset)
 """

@@ -1,8 +1,6 @@
 # Checks against other libraries. The Makefile includes this file, and builds .venv.
 # The libraries' pins conflict, so each has its own environment, .venv-NAME.
 
-PYTHON ?= python3
-TORCH ?= torch==2.13.0
 OLDEST_GYMNASIUM = 1.1.0
 
 COMPAT = sb3 rllib tianshou torchrl minari

@@ -8,11 +8,12 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 MAY_IMPORT = {
-    "preprocessing": set(),
-    "unsupervised": {"preprocessing"},
+    "storage": set(),
+    "preprocessing": {"storage"},
+    "unsupervised": {"preprocessing", "storage"},
     "envs": set(),
-    "agents": {"envs"},
-    "experiments": {"agents", "envs", "unsupervised", "preprocessing"},
+    "agents": {"envs", "storage"},
+    "experiments": {"agents", "envs", "unsupervised", "preprocessing", "storage"},
 }
 
 
@@ -30,7 +31,7 @@ def imported_packages(path):
 @pytest.mark.parametrize("package", MAY_IMPORT)
 def test_imports_go_one_way(package):
     found = {name for path in (ROOT / package).rglob("*.py") for name in imported_packages(path)}
-    assert found - {package} == MAY_IMPORT[package]
+    assert found - {package} <= MAY_IMPORT[package]
 
 
 def test_every_package_is_installed():

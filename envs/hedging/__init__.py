@@ -1,6 +1,6 @@
 """Hedging a book of options under trading costs."""
 
-from .black_scholes import Quote, european, knock_out
+from ..instruments.black_scholes import Quote, european, knock_out
 from .config import HedgingConfig, Option
 from .task import Hedging
 

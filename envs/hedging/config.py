@@ -4,8 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ..config import Config
-from ..task import TaskConfig
+from ..core.config import Config
+from ..core.task import TaskConfig
 
 
 class Option(Config):

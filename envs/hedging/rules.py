@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled import kernel, rule, view
-from ..ledger import (
+from ..core.compiled import kernel, rule, view
+from ..core.ledger import (
     ADJUSTMENT,
     CONTINUOUS,
     DISCRETE,
@@ -33,7 +33,7 @@ from ..ledger import (
     show,
     show_shared,
 )
-from ..tape import Array
+from ..core.tape import Array
 
 PRICE, LIABILITY, DELTA = range(3)
 OPTION_PRICE, OPTION_DELTA, OPTION_TARGET = range(3, 6)  # present only with a hedge option

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..core.tape import Array, Tape, constant
+from ..core.task import Task
+from ..instruments.black_scholes import Quote
+from ..instruments.marks import Marker, trailing_volatility
 from ..markets import GeometricBrownian, Replay, underlying
-from ..tape import Array, Tape, constant
-from ..task import Task
 from . import rules
-from .black_scholes import Quote
 from .config import HedgingConfig, Option
-from .marks import Marker, trailing_volatility
 
 LEVELS = {
     "gap": (0, 0.12, 0.25, 0.4, 0.6, 0.92, 1),

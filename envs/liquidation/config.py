@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..task import TaskConfig
+from ..core.task import TaskConfig
 
 
 class LiquidationConfig(TaskConfig):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..markets.paths import checked
+from ..markets.replayed.paths import checked
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled import kernel, rule
-from ..ledger import (
+from ..core.compiled import kernel, rule
+from ..core.ledger import (
     ADJUSTMENT,
     CONTINUOUS,
     DISCRETE,
@@ -26,7 +26,7 @@ from ..ledger import (
     show,
     show_shared,
 )
-from ..tape import Array
+from ..core.tape import Array
 
 PRICE = 0
 FIELDS = [

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.tape import Array, Tape, constant, full
+from ..core.task import Task
 from ..markets import ArithmeticBrownian, Replay
-from ..tape import Array, Tape, constant, full
-from ..task import Task
 from . import rules
 from .config import LiquidationConfig
 

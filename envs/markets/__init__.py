@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..config import unknown
-from .brownian import ArithmeticBrownian, GeometricBrownian
-from .calibration import calibrate
-from .garch import GARCH
-from .heston import Heston
-from .hidden_state import Regimes, Signal
-from .history import Bootstrap, History, Mirrored
-from .merton import Merton
+from ..core.config import unknown
 from .overlays import Featured, Unobserved, VolumeCurve, underlying
-from .paths import Paths
 from .protocol import Market, Replay, draw
-from .sabr import SABR
-from .sessions import Sessions
+from .replayed.history import Bootstrap, History, Mirrored
+from .replayed.paths import Paths
+from .replayed.sessions import Sessions
+from .simulated.brownian import ArithmeticBrownian, GeometricBrownian
+from .simulated.calibration import calibrate
+from .simulated.garch import GARCH
+from .simulated.heston import Heston
+from .simulated.hidden_state import Regimes, Signal
+from .simulated.merton import Merton
+from .simulated.sabr import SABR
 
 __all__ = [
     "GARCH",

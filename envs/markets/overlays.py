@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from ..config import Config
-from ..tape import Array, Clock, Tape
-from .brownian import ArithmeticBrownian, normals
+from ..core.config import Config
+from ..core.tape import Array, Clock, Tape
 from .protocol import Replay
+from .simulated.brownian import ArithmeticBrownian, normals
 
 
 class Overlay(Config):

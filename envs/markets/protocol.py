@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from ..tape import Array, Clock, Tape, chunks
+from ..core.tape import Array, Clock, Tape, chunks
 
 
 class Market(Protocol):

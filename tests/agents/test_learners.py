@@ -11,7 +11,7 @@ import pytest
 from gymnasium.vector import AutoresetMode
 
 from qdesk.agents import AGENTS, DQN, TD, Agent, Discretiser, FittedQ, MonteCarlo, baselines, optimum, storage
-from qdesk.agents.network import Network
+from qdesk.agents.fitted_q.network import Network
 from qdesk.envs import Hedging, Liquidation, VectorEnv
 from qdesk.envs.rollout import Episodes
 
@@ -144,7 +144,7 @@ def test_dqn_beats_the_published_agent():
 def test_dqn_acts_without_torch_as_sb3_does(stock):
     import torch
 
-    from qdesk.agents.sb3_dqn import _model
+    from qdesk.agents.dqn.training import _model
 
     task = Hedging(steps=5)
     agent = DQN(timesteps=400 if stock else 20_000, rounds=1, stock=stock).learn(task)
@@ -156,7 +156,7 @@ def test_dqn_acts_without_torch_as_sb3_does(stock):
 
 
 def test_squared_loss_learns_the_mean_of_a_skewed_reward():
-    from qdesk.agents.sb3_dqn import SquaredDQN
+    from qdesk.agents.dqn.training import SquaredDQN
 
     class Lottery(gym.Env):
         observation_space, action_space = gym.spaces.Box(0, 1, (1,)), gym.spaces.Discrete(1)

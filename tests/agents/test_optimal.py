@@ -6,7 +6,7 @@ from scipy.integrate import quad
 from scipy.stats import norm
 
 from qdesk.agents import baselines, optimum, tune_baselines
-from qdesk.agents.optimal import induct_liquidation
+from qdesk.agents.optima.optimal import induct_liquidation
 from qdesk.envs import Hedging, Liquidation
 from qdesk.envs.rollout import Episodes
 

@@ -19,7 +19,7 @@ def test_the_envs_load_no_heavy_library():
 def test_editing_a_rule_in_another_file_recompiles_its_kernel(tmp_path):
     package = tmp_path / "qdesk" / "trial"
     package.mkdir(parents=True)
-    header = "from qdesk.envs.compiled import kernel, rule\n"
+    header = "from qdesk.envs.core.compiled import kernel, rule\n"
     (package / "outer.py").write_text(
         f"{header}from .inner import fee\n@kernel\ndef total():\n    return fee()\n"
     )

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from qdesk.envs import Hedging, Liquidation
+from qdesk.envs.core.tape import Clock
 from qdesk.envs.hedging import european
 from qdesk.envs.liquidation import impact_from_bars
 from qdesk.envs.markets import (
@@ -28,7 +29,6 @@ from qdesk.envs.markets import (
     calibrate,
     draw,
 )
-from qdesk.envs.tape import Clock
 
 SIMULATED = [name for name in MARKETS if name != "paths"]
 YEAR = Clock(10, 250)

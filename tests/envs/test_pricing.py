@@ -8,8 +8,8 @@ import QuantLib as ql
 from scipy.special import ndtr
 
 from qdesk.envs.hedging import european, knock_out
-from qdesk.envs.hedging.heston_marks import heston_quote
-from qdesk.envs.hedging.marks import merton_quote
+from qdesk.envs.instruments.heston_marks import heston_quote
+from qdesk.envs.instruments.marks import merton_quote
 from qdesk.envs.markets import SABR, Heston, Merton
 
 TODAY, YEAR = ql.Date(4, 1, 2027), ql.Actual360()

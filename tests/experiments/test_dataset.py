@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qdesk.experiments.dataset import DataConfig, load_dataset
+from qdesk.experiments.data.dataset import DataConfig, load_dataset
 
 DAYS = pd.bdate_range("2021-03-01", periods=60, name="Date")
 CLOSE = 100 * np.exp(np.random.default_rng(0).normal(0, 0.01, 60).cumsum())
@@ -30,7 +30,7 @@ def minutes():
 
 def test_the_configs_import_without_pandas():
     code = (
-        "import sys, qdesk.experiments.dataset, qdesk.experiments.features; sys.exit('pandas' in sys.modules)"
+        "import sys, qdesk.experiments.data.dataset, qdesk.experiments.features; sys.exit('pandas' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

@@ -11,7 +11,7 @@ from gymnasium import spaces, wrappers
 
 from qdesk.envs.markets import Featured, Paths
 from qdesk.experiments.golden import check, compare, record
-from qdesk.experiments.golden_file import Golden
+from qdesk.experiments.golden.file import Golden
 
 HEDGE = "qdesk/Hedging-v0"
 

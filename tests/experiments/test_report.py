@@ -12,10 +12,10 @@ from scipy import stats
 from qdesk.agents import optimum
 from qdesk.experiments import read_config, report, train
 from qdesk.experiments.cli import main
+from qdesk.experiments.evaluation.verdict import number
 from qdesk.experiments.presets import PRESETS
-from qdesk.experiments.report_sample import Sample, validation_episodes
-from qdesk.experiments.reports import sections
-from qdesk.experiments.verdict import number
+from qdesk.experiments.reports.page import sections
+from qdesk.experiments.reports.sample import Sample, validation_episodes
 
 SMALL = {"episodes": 300, "agent.timesteps": 2000, "agent.rounds": 1, "env.steps": 4}
 SCORES = {"Gap to each policy", "Learning curve", "Cost distributions", "Cost against risk", "Policy map"}

@@ -15,11 +15,12 @@ from statistics import fmean, stdev
 import numpy as np
 import pytest
 
-from qdesk.experiments import evaluate, load, read_config, sweep, sweeps, train
+from qdesk.experiments import evaluate, load, read_config, sweep, train
 from qdesk.experiments.cli import main
-from qdesk.experiments.sweep_plan import Plan
-from qdesk.experiments.sweep_summary import describe
-from qdesk.experiments.sweep_trial import run_trial
+from qdesk.experiments.sweeps import sweep as sweeps
+from qdesk.experiments.sweeps.plan import Plan
+from qdesk.experiments.sweeps.summary import describe
+from qdesk.experiments.sweeps.trial import run_trial
 
 SMALL = {"episodes": 500, "agent.timesteps": 4000, "agent.rounds": 2, "env.steps": 4}
 SET = "[set]\n" + "".join(f'"{key}" = {value}\n' for key, value in SMALL.items())

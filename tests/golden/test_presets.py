@@ -11,7 +11,7 @@ from qdesk.envs import SingleEnv
 from qdesk.experiments import read_config
 from qdesk.experiments.golden import check
 from qdesk.experiments.presets import PRESETS
-from qdesk.experiments.problem import pose
+from qdesk.experiments.runs.problem import pose
 
 
 def invented_prices(path):

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qdesk.preprocessing import files, read_prices, read_table
+from qdesk.preprocessing import read_prices, read_table
+from qdesk.preprocessing.reading import files
 
 BARS = pd.DataFrame(
     {"Open": np.arange(1001.5, 1007), "Close": np.arange(1002.25, 1008), "Volume": 12_000},

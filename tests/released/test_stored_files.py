@@ -11,7 +11,7 @@ import pytest
 from qdesk.agents import Agent
 from qdesk.experiments import evaluate, load, report, sweep
 from qdesk.experiments.cli import main
-from qdesk.experiments.dataset import DataConfig, load_dataset
+from qdesk.experiments.data.dataset import DataConfig, load_dataset
 from qdesk.experiments.features import FittedFeatures
 from qdesk.experiments.golden import check
 from qdesk.unsupervised import MarketState

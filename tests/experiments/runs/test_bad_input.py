@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qdesk.experiments import read_config
-from qdesk.experiments.problem import Problem
-from qdesk.experiments.run import Run
+from qdesk.experiments.runs.problem import Problem
+from qdesk.experiments.runs.run import Run
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from qdesk.experiments import load
-from qdesk.experiments.training import claimed
+from qdesk.experiments.runs.training import claimed
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])

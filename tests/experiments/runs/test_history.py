@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from qdesk.experiments import evaluate, load, read_config, train
-from qdesk.experiments.act import act
+from qdesk.experiments.runs.act import act
 
 
 def write_minutes(path, days=30, until=78):

@@ -10,9 +10,9 @@ import pytest
 
 from qdesk.envs.markets import Paths
 from qdesk.experiments import evaluate, load, read_config
+from qdesk.experiments.evaluation.statistics import standard_error
 from qdesk.experiments.presets import PRESETS
-from qdesk.experiments.problem import pose
-from qdesk.experiments.statistics import standard_error
+from qdesk.experiments.runs.problem import pose
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -1,0 +1,1 @@
+"""The classical policies that an agent is compared with."""

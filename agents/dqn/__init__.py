@@ -1,0 +1,1 @@
+"""A deep Q-network on Stable-Baselines3."""

@@ -1,0 +1,1 @@
+"""A deep Q-learner that learns about every action from each path."""

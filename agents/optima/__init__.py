@@ -1,0 +1,1 @@
+"""Exact optima, where they can be computed."""

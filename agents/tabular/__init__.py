@@ -1,0 +1,1 @@
+"""Q-tables, learned by Monte Carlo control or by temporal differences."""

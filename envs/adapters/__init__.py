@@ -1,0 +1,1 @@
+"""A task behind Gymnasium's interfaces."""

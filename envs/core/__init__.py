@@ -1,0 +1,1 @@
+"""What every task is made of: tapes, rules, objectives and batches of episodes."""

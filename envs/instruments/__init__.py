@@ -1,0 +1,1 @@
+"""What a book may hold, and how it is valued."""

@@ -1,0 +1,130 @@
+"""Markets made of a table of past bars: its windows as they happened, or resampled in blocks."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.tape import Array, Clock, Tape
+from ..protocol import Replay
+from ..simulated.brownian import accumulate
+from .paths import checked
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_COLUMNS = ("price", "volume", "expected_volume", "implied_volatility", "realised_volatility")
+
+
+class History(Replay):
+    """Every window of `steps + 1` bars, `every` rows apart, as an episode.
+
+    `bars` has a `price` column, the `observed` feature columns, and optionally `volume`, `expected_volume`,
+    `implied_volatility`, `realised_volatility` and a boolean `broken`. Windows that hold a missing value
+    or cross a broken return are left out, and counted in `left_out`. Each window's prices are rescaled
+    to start at `rescale`, unless that is None. A step's volume is what trades after its decision.
+    """
+
+    def __init__(
+        self,
+        bars: "DataFrame",
+        steps: int,
+        *,
+        every: int = 1,
+        observed: Sequence[str] = (),
+        rescale: float | None = 100.0,
+        shuffle: bool = False,
+    ) -> None:
+        if missing := [name for name in ("price", *observed) if name not in bars]:
+            raise ValueError(f"bars has no column {missing[0]!r}; it has {list(bars.columns)}")
+        if steps < 1 or every < 1:
+            raise ValueError(f"steps and every must be at least 1, not {steps} and {every}")
+        names = dict.fromkeys([*(name for name in _COLUMNS if name in bars), *observed])
+        self.columns = {name: bars[name].to_numpy(float, copy=True) for name in names}
+        if "volume" in self.columns:
+            after = bars["volume"].rolling(every).sum().shift(-every).ffill().to_numpy(float)
+            self.columns["volume"] = np.where(after > 0, after, np.nan)
+        complete = np.isnan(list(self.columns.values())).sum(axis=0) == 0
+        self.sound = complete[:-1] & complete[1:]
+        """Whether the move from each row to the next can be used."""
+        if "broken" in bars:
+            self.sound &= ~bars["broken"].to_numpy(bool)[1:]
+        span, faults = steps * every, np.r_[0, np.cumsum(~self.sound)]
+        self.starts = np.flatnonzero(faults[span:] == faults[:-span])
+        if not self.starts.size:
+            raise ValueError(
+                f"history is shorter than an episode: {complete.sum()} complete rows of {len(bars)}, "
+                f"and an episode needs {span + 1} in a row"
+            )
+        for name, column in self.columns.items():
+            checked(name, column[complete], observed=name in observed)
+        self.left_out = len(bars) - span - len(self.starts)
+        self.rows, self.steps, self.every, self.overlap = len(self.starts), steps, every, span
+        self.observed, self.rescale, self.shuffle = tuple(observed), rescale, shuffle
+
+    def take(self, clock: Clock, rows: Array) -> Tape:
+        where = self.starts[rows] + self.every * np.arange(self.steps + 1)[:, None]
+        return self.read(clock, where, self.columns["price"][where])
+
+    def read(self, clock: Clock, where: Array, price: Array) -> Tape:
+        """The tape of the given rows of bars and prices, both `(steps + 1, episodes)`."""
+        if clock.steps != self.steps:
+            raise ValueError(f"this History has windows of steps={self.steps}, not steps={clock.steps}")
+        tape = {name: column[where] for name, column in self.columns.items() if name != "price"}
+        return tape | {"price": price if self.rescale is None else price / price[0] * self.rescale}
+
+
+class Bootstrap:
+    """Endless new episodes from a `History`, in blocks of `block` steps on average.
+
+    Returns and features are resampled together. A block ends with a jump to one of the `neighbours`
+    bars nearest in implied (or else realised) volatility, so that marks do not leap at the seam.
+    """
+
+    def __init__(self, history: History, *, block: float = 5, neighbours: int = 40) -> None:
+        if not block >= 1 or neighbours < 2:
+            raise ValueError(f"block must be at least 1 and neighbours 2, not {block} and {neighbours}")
+        self.history, self.block, self.observed = history, block, history.observed
+        faults = np.r_[0, np.cumsum(~history.sound)]
+        usable = np.flatnonzero(faults[history.every :] == faults[: -history.every])
+        level = history.columns.get("implied_volatility", history.columns.get("realised_volatility"))
+        if level is None:
+            level, neighbours = np.zeros(len(faults)), len(usable)
+        self._sorted = usable[np.argsort(level[usable], kind="stable")]
+        self._neighbours = min(neighbours, len(usable))
+        lowest = np.searchsorted(level[self._sorted], level) - self._neighbours // 2
+        self._lowest = np.clip(lowest, 0, len(usable) - self._neighbours)
+        self._stuck = np.ones(len(faults), bool)
+        self._stuck[usable] = False
+
+    def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
+        history, close = self.history, self.history.columns["price"]
+        where = np.empty((clock.steps + 1, episodes), int)
+        price = np.empty(where.shape)
+        where[0] = rng.choice(history.starts, episodes)
+        price[0] = close[where[0]]
+        # A seam falls on arrival, so each row's features go with the return that truly followed them.
+        for t in range(clock.steps):
+            reached = where[t] + history.every
+            price[t + 1] = price[t] * close[reached] / close[where[t]]
+            jump = self._stuck[reached] | (rng.random(episodes) < 1 / self.block)
+            alike = self._sorted[self._lowest[reached] + rng.integers(self._neighbours, size=episodes)]
+            where[t + 1] = np.where(jump, alike, reached)
+        return history.read(clock, where, price)
+
+
+class Mirrored:
+    """A replay's rows drawn at random, with each price move's sign set by a coin.
+
+    Volume, features and the size of moves are as they happened, but no direction is left to memorise.
+    It is the training market for a few dozen intraday sessions.
+    """
+
+    def __init__(self, replay: Replay) -> None:
+        self.replay, self.observed = replay, replay.observed
+
+    def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
+        half = (episodes + 1) // 2  # episodes come in mirror-image pairs
+        tape = self.replay.take(clock, rng.integers(self.replay.rows, size=half).repeat(2)[:episodes])
+        signs = np.kron(rng.choice([-1.0, 1.0], (clock.steps, half)), [1, -1])[:, :episodes]
+        return tape | {"price": tape["price"][0] + accumulate(signs * np.diff(tape["price"], axis=0))}

@@ -1,0 +1,1 @@
+"""Markets that draw prices from a model."""

@@ -1,0 +1,5 @@
+"""The `qdesk` command."""
+
+from .commands import main
+
+__all__ = ["main"]

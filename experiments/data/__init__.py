@@ -1,0 +1,1 @@
+"""From a run's data files to episodes."""

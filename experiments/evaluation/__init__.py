@@ -1,0 +1,1 @@
+"""Scoring policies on held-out episodes, and saying what the scores show."""

@@ -1,0 +1,77 @@
+"""What a report draws: a few policies traced over held-out episodes, and the agent asked what it would do."""
+
+import numpy as np
+
+from ...agents import baselines, optimum
+from ...agents.agent import TEST, sample_size, stream
+from ...envs.core import ledger
+from ...envs.core.batch import Batch
+from ...envs.core.tape import Array, full
+from ...envs.rollout import Episodes, play
+from ..runs.config import Settings
+from ..runs.run import Run
+
+
+class Sample:
+    """The agent, the best baseline, the textbook rule and any optimum, on the same held-out episodes."""
+
+    def __init__(self, run: Run, result: Settings) -> None:
+        self.run, self.result, self.task = run, result, run.task()
+        task, self.hedging = self.task, self.task.name == "hedging"
+        self.rules = baselines(task, run.problem.fitted["tuned"])
+        if "optimal" in result["policies"] and (best := optimum(task)):
+            self.rules["optimal"] = best.rule
+        self.best_baseline: str = result["best_baseline"]
+        self.textbook = "delta" if self.hedging else "almgren-chriss"
+        shown = [name for name in (self.best_baseline, self.textbook, "optimal") if name in self.rules]
+        wanted = getattr(task.market, "rows", sample_size(task, 100_000 // task.instruments**2))
+        self.count = min(wanted, sample_size(task, 10**6))
+        self.tape = task.sample(self.count, np.random.default_rng(stream(run.config.seed, TEST)))
+        self._packed = task.pack(self.tape)
+        batch = Batch(task, self._packed, 0, self.count)
+        states = [batch.state.copy()]
+        while not batch.done:
+            batch.step(run.agent.predict(batch.obs.T)[0])
+            states.append(batch.state.copy())
+        self._states = np.array(states)
+        """The agent's ledger at each price."""
+        self.costs = {"agent": self._states[-1, ledger.COST]}
+        self._positions = {"agent": self._states[1:, ledger.POSITION]}
+        for name in dict.fromkeys(shown):
+            outcome = play(task, self.tape, self._packed, self.rules[name], trace=True)
+            self.costs[name], self._positions[name] = outcome.cost, outcome.positions
+
+    def column(self, name: str) -> Array:
+        """A column of the tape at each decision, `(steps, episodes)`."""
+        return full(self.tape, name)[:-1]
+
+    def positions(self, name: str) -> Array:
+        """A policy's hedge, or its shares left to trade, before the first trade and after each one."""
+        after, config = self._positions[name], self.task.config
+        if self.hedging:
+            return np.r_[np.zeros_like(after[:1]), after]
+        left = config.shares - after if config.side == "buy" else after
+        return np.r_[np.full_like(after[:1], config.shares), left]
+
+    def option_delta(self, *, traded: bool = False) -> Array:
+        """The delta of the agent's hedge options before each decision, or once it has `traded`."""
+        if self.task.instruments == 1:
+            return np.zeros((self.task.clock.steps, self.count))
+        options = self._states[:, ledger.SECOND]
+        return (options[1:] if traded else options[:-1]) * self.column("option_delta")
+
+    def trades(self, t: int, positions: Array, episodes: int) -> Array:
+        """The agent's trade at step t from each position, all else as it was: `(positions, episodes)`."""
+        batch, rows = Batch(self.task, self._packed, 0, min(episodes, self.count)), []
+        for position in positions:
+            batch.state[:] = self._states[t, :, :episodes]
+            batch.held[0] = position
+            batch.place(t, batch.held)
+            batch.step(self.run.agent.predict(batch.obs.T)[0])
+            rows.append(batch.held[0] - position)
+        return np.array(rows)
+
+
+def validation_episodes(run: Run) -> Episodes:
+    """The episodes behind the learning curve's validation scores."""
+    return run.agent.episodes(run.problem.scored("validation"), "validation")

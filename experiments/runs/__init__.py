@@ -1,0 +1,1 @@
+"""Run configs, training and run folders."""

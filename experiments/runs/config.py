@@ -1,0 +1,168 @@
+"""A run's settings, from a preset or a TOML file with overrides."""
+
+import tomllib
+from collections.abc import Mapping
+from functools import reduce
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from ...agents import AGENTS
+from ...envs import TASKS
+from ...envs.core.config import Config, unknown
+from ..data.dataset import DataConfig
+from ..features.fitted import FeatureConfig
+from ..presets import PRESETS
+
+MAX_EPISODES = 5_000_000
+MAX_CONFIG_BYTES = 10_000_000
+
+Settings = dict[str, Any]
+Time = Annotated[str, Field(pattern=r"^\d\d:\d\d$")]
+
+
+class HistoryConfig(Config):
+    """How bars become episodes. docs/runs.md explains each setting."""
+
+    training: Literal["resampled", "replay", "abm", "gbm", "heston", "sabr", "merton", "garch", "regimes"] = (
+        "resampled"
+    )
+    block: float = Field(default=10, ge=1)
+    hours: tuple[Time, Time] = ("09:30", "16:00")
+    order_share: float = Field(default=0.05, gt=0, le=10)
+    half_spread_bps: float = Field(default=1, ge=0, le=1e4)
+    impact_strength: float = Field(default=1, ge=0, le=1e3)
+
+
+class RunConfig(Config):
+    """`env` holds an env's `id` and keywords. With `data` the run is on history. Each agent has a table."""
+
+    model_config = ConfigDict(populate_by_name=True)
+
+    description: str = ""
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    agent: str = "td"
+    episodes: int = Field(default=100_000, ge=2, le=MAX_EPISODES)
+    env: Settings
+    data: DataConfig | None = None
+    history: HistoryConfig = HistoryConfig.model_construct()
+    features: FeatureConfig | Literal[False] = False
+    td: Settings = Field(default_factory=dict)
+    mc: Settings = Field(default_factory=dict)
+    dqn: Settings = Field(default_factory=dict)
+    fitted_q: Settings = Field(default_factory=dict, alias="fitted-q")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _features_table(cls, given: Any) -> Any:
+        """`features = true` means the defaults; checking the table here keeps its errors short."""
+        features = given.get("features") if isinstance(given, dict) else None
+        if features is True or isinstance(features, dict):
+            try:
+                return given | {"features": FeatureConfig(**({} if features is True else features))}
+            except ValueError as error:
+                raise ValueError(f"features: {error}") from None
+        return given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.agent not in AGENTS:
+            raise ValueError(unknown("agent", self.agent, list(AGENTS)))
+        if self.env.get("id") not in list(TASKS):
+            raise ValueError(unknown("env.id", self.env.get("id"), list(TASKS)))
+        for kind, learner in AGENTS.items():
+            try:
+                learner.settings_type(**self.agent_settings(kind))
+            except ValueError as error:
+                raise ValueError(f"{kind}: {error}") from None
+        if self.data and (clash := sorted(self.env.keys() & {"market", "spot", "drift"})):
+            raise ValueError(f"env.{clash[0]} describes a simulated market, which does not go with data")
+        return self
+
+    def agent_settings(self, kind: str | None = None) -> Settings:
+        return dict(getattr(self, (kind or self.agent).replace("-", "_"), {}))
+
+    def to_dict(self) -> Settings:
+        try:
+            return self.model_dump(mode="json", by_alias=True)
+        except ValueError:
+            raise ValueError(
+                "a run's config must be plain data: give the market as a table, not an object"
+            ) from None
+
+
+def read_config(
+    source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | None = None
+) -> RunConfig:
+    """The config of a preset, a TOML file or a dict. `overrides` has dotted keys, such as `env.steps`.
+
+    A file or dict may name a `preset` to start from. Paths in a file are relative to it.
+    """
+    settings, overrides = _settings(source), overrides or {}
+    chosen = overrides.get("agent", settings.get("agent", "td"))
+    if chosen not in list(AGENTS):
+        raise ValueError(unknown("agent", chosen, list(AGENTS)))
+    renamed = {
+        f"{chosen}.{key[6:]}" if key.startswith("agent.") else key: value for key, value in overrides.items()
+    }
+    return RunConfig(**merge(settings, _anchored(nested(renamed), Path())))
+
+
+def nested(dotted: Mapping[str, Any]) -> Settings:
+    """`{"env.steps": 5}` as `{"env": {"steps": 5}}`."""
+    tables = (
+        reduce(lambda inner, name: {name: inner}, reversed(key.split(".")), value)
+        for key, value in dotted.items()
+    )
+    return reduce(merge, tables, {})
+
+
+def read_toml(path: Path) -> Settings:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_CONFIG_BYTES + 1)
+        if len(content) > MAX_CONFIG_BYTES:
+            raise ValueError(f"it is past the limit of {MAX_CONFIG_BYTES:,} bytes")
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except (OSError, ValueError, RecursionError) as error:
+        raise ValueError(f"cannot read {path} as UTF-8 TOML: {error}") from None
+
+
+def merge(base: Any, new: Any) -> Any:
+    """`new` laid over `base`, table by table. A table of another `kind` replaces the old one whole."""
+    if isinstance(base, str) and isinstance(new, dict):
+        base = {"kind": base}
+    if not (isinstance(base, dict) and isinstance(new, dict)) or new.get(
+        "kind", base.get("kind")
+    ) != base.get("kind"):
+        return new
+    return base | {key: merge(base.get(key), value) for key, value in new.items()}
+
+
+def _settings(source: str | Path | Mapping[str, Any]) -> Settings:
+    if isinstance(source, Mapping):
+        settings = _anchored(dict(source), Path())
+    elif str(source) in PRESETS:
+        return read_toml(PRESETS[str(source)])
+    elif Path(source).suffix or Path(source).is_file():
+        settings = _anchored(read_toml(Path(source)), Path(source).parent)
+    else:
+        raise ValueError(unknown("preset", str(source), list(PRESETS)))
+    preset = settings.pop("preset", None)
+    if preset is not None and preset not in list(PRESETS):
+        raise ValueError(unknown("preset", preset, list(PRESETS)))
+    return merge(_settings(preset), settings) if preset else settings
+
+
+def _anchored(settings: Settings, folder: Path) -> Settings:
+    """The settings with the data files' paths made absolute."""
+    data = settings.get("data")
+    if not isinstance(data, dict):
+        return settings
+    files = {
+        key: path for key, path in data.items() if key in DataConfig.FILES and isinstance(path, str | Path)
+    }
+    return settings | {
+        "data": data | {key: str((folder / Path(path).expanduser()).resolve()) for key, path in files.items()}
+    }

@@ -1,0 +1,1 @@
+"""Grids of settings and seeds, on local cores or on Ray."""

@@ -1,0 +1,150 @@
+"""A sweep file, and the trials that it stands for."""
+
+import hashlib
+import itertools
+import json
+import math
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ...envs import TASKS
+from ...envs.core.config import Config
+from ..data.dataset import DataConfig
+from ..runs.config import RunConfig, Settings, read_config, read_toml
+
+MAX_TRIALS = 10_000
+
+
+def dotted(table: Settings, prefix: str = "") -> Settings:
+    """`{"env": {"steps": 5}}` as `{"env.steps": 5}`."""
+    flat = {}
+    for key, value in table.items():
+        flat |= (
+            dotted(value, f"{prefix}{key}.") if value and isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
+
+
+class SweepConfig(Config):
+    """docs/sweeps.md explains each setting."""
+
+    preset: str | None = None
+    config: str | None = None
+    seeds: tuple[Annotated[int, Field(ge=0, lt=2**63)], ...] = Field(default=(0, 1, 2), min_length=1)
+    pick: Literal["objective", "mean", "std", "cvar95", "Y", "gap"] = "objective"
+    set: Settings = Field(default_factory=dict)
+    grid: Settings = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        grid, fixed = dotted(self.grid), dotted(self.set)
+        if (self.preset is None) == (self.config is None):
+            raise ValueError("give either preset or config")
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("seeds holds the same seed twice")
+        if "seed" in grid | fixed:
+            raise ValueError("give seeds as seeds = [0, 1, 2], above [set] and [grid]")
+        for key, values in grid.items():
+            if not values or not isinstance(values, list):
+                raise ValueError(f"grid.{key} must be a list of one or more values")
+            if key in fixed:
+                raise ValueError(f"{key} is in both [set] and [grid]")
+        if math.prod(map(len, grid.values())) * len(self.seeds) > MAX_TRIALS:
+            raise ValueError(f"the grid times the seeds is past the limit of {MAX_TRIALS:,} trials")
+        return self
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One setting with one seed. `key` changes with anything that could change its result."""
+
+    key: str
+    config: Settings
+    paths: dict[str, str]
+    """The user's data files, by their field of `[data]`."""
+
+
+@dataclass
+class Point:
+    """One setting of the grid: a trial for each seed, or else why its config is refused."""
+
+    values: Settings
+    trials: list[Trial] = field(default_factory=list)
+    error: str = ""
+    objective: str = ""
+
+
+class Plan:
+    """The `points` of a sweep file, and the bytes of the data `files` that they name, each read once."""
+
+    def __init__(self, file: Path) -> None:
+        settings = read_toml(file)
+        try:
+            self.sweep = SweepConfig(**settings)
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"{file}: {error}") from None
+        self.files: dict[str, bytes] = {}
+        self._folder, self._hashes = file.parent, {}
+        grid = dotted(self.sweep.grid)
+        self.points = [
+            self._point(dict(zip(grid, values, strict=True))) for values in itertools.product(*grid.values())
+        ]
+        if all(point.error for point in self.points):
+            raise ValueError(f"{file}: {self.points[0].error}")
+        objectives = list(dict.fromkeys(point.objective for point in self.points if not point.error))
+        if len(objectives) > 1 and self.sweep.pick == "objective":
+            raise ValueError(
+                f"{file}: the grid changes the objective ({objectives[0]}; {objectives[1]}), so its values "
+                'cannot be compared; set pick to "Y", "cvar95", "mean", "std" or "gap"'
+            )
+
+    def _point(self, values: Settings) -> Point:
+        try:
+            config = read_config(self._source(), self._overrides(values))
+            given = config.data.paths() if config.data else {}
+            paths = {name: str(path) for name, path in given.items() if getattr(config.data, name)}
+            hashes = {name: self._hash(path) for name, path in paths.items()}
+            settings, objective = config.to_dict(), _objective(config)
+        except (ValueError, OSError) as error:
+            return Point(values, error=str(error))
+        # Neither the description nor where the data lies changes a result.
+        same = settings | {"description": "", "data": config.data and settings["data"] | hashes}
+        trials = []
+        for seed in self.sweep.seeds:
+            key = _sha256(json.dumps([version("qdesk"), same | {"seed": seed}], sort_keys=True).encode())
+            trials.append(Trial(key[:16], settings | {"seed": seed}, paths))
+        return Point(values, trials, objective=objective)
+
+    def _source(self) -> Any:
+        return self._folder / self.sweep.config if self.sweep.config else {"preset": self.sweep.preset}
+
+    def _overrides(self, values: Settings) -> Settings:
+        """Dotted settings, whole tables before their parts, with paths relative to the sweep file."""
+        given = sorted((values | dotted(self.sweep.set)).items(), key=lambda item: item[0].count("."))
+        overrides = dotted(dict(given))
+        for key in (f"data.{name}" for name in DataConfig.FILES):
+            if isinstance(overrides.get(key), str):
+                overrides[key] = self._folder / Path(overrides[key]).expanduser()
+        return overrides
+
+    def _hash(self, path: str) -> str:
+        if path not in self.files:
+            if not Path(path).is_file():
+                raise ValueError(f"{path} is not a file")
+            self.files[path] = Path(path).read_bytes()
+            self._hashes[path] = _sha256(self.files[path])
+        return self._hashes[path]
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _objective(config: RunConfig) -> str:
+    given = {key: config.env[key] for key in ("objective", "risk_aversion") if key in config.env}
+    env = TASKS[config.env["id"]].config_type(**given)
+    return env.objective.describe(env.risk_aversion)

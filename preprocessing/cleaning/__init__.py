@@ -1,0 +1,1 @@
+"""Cleaners for prices and for any table."""
