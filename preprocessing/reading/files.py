@@ -2,8 +2,11 @@
 
 import csv
 import io
+import lzma
 import re
+import tarfile
 import zipfile
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
@@ -15,6 +18,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as parquet
+from pandas.io.common import get_handle
 from python_calamine import CalamineError, CalamineWorkbook
 
 from .cells import TEXT
@@ -23,9 +27,21 @@ MAX_FILE_BYTES = 1_000_000_000
 MAX_CELLS = 200_000_000
 MAX_COLUMNS = 20_000
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
 _SEPARATORS = "\t;|,@"  # the comma comes late: it also marks decimals and thousands
-_DAMAGE = (OSError, csv.Error, zipfile.BadZipFile, CalamineError, pa.ArrowException, NotImplementedError)
+_DAMAGE = (
+    OSError,
+    csv.Error,
+    zipfile.BadZipFile,
+    CalamineError,
+    pa.ArrowException,
+    RuntimeError,
+    EOFError,
+    ImportError,
+    zlib.error,
+    lzma.LZMAError,
+    tarfile.TarError,
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +59,10 @@ def read_grids(path: Path, sep: str | None = None, encoding: str | None = None) 
         if not path.is_file():
             raise ValueError("no such file")
         _limit(path.stat().st_size, MAX_FILE_BYTES, "bytes")
-        content = path.read_bytes()
+        with get_handle(path, "rb", compression="infer", is_text=False) as file:
+            content = file.handle.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise ValueError(f"unpacked, it is over the limit of {MAX_FILE_BYTES:,} bytes; split the file")
         if content.startswith(b"PAR1"):
             return [_parquet(content)]
         if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

@@ -1,22 +1,21 @@
 """``read_prices``: a vendor's price file as bars with standard column names."""
 
 from collections.abc import Collection
-from os import PathLike
+from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
 from . import names
 from .cells import matches
+from .keywords import PriceKeywords, reader
 from .layout import Block
 from .tables import (
-    Header,
     by_time,
     column_named,
     is_numeric,
     listing,
     load_block,
-    naming,
     split_dates,
     to_numbers,
 )
@@ -24,23 +23,8 @@ from .tables import (
 FIELDS = ("open", "high", "low", "close", "adj_close", "volume")
 
 
-def read_prices(
-    path: str | PathLike[str],
-    *,
-    close: str | None = None,
-    date: str | None = None,
-    dayfirst: bool | None = None,
-    date_format: str | None = None,
-    timezone: str | None = None,
-    symbol: str | None = None,
-    duplicates: Literal["first", "last"] | None = None,
-    table: int | str | None = None,
-    decimal: str | None = None,
-    missing: Collection[str | float] = (),
-    header: Header = None,
-    sep: str | None = None,
-    encoding: str | None = None,
-) -> pd.DataFrame:
+@reader(PriceKeywords)
+def read_prices(path: Path, keywords: PriceKeywords) -> pd.DataFrame:
     """Read bars: float ``close``, and ``open``, ``high``, ``low``, ``adj_close`` and ``volume`` if there.
 
     The index is strictly ascending and zone-free: the file's own wall-clock times, or UTC for epoch times.
@@ -48,34 +32,30 @@ def read_prices(
     ``clean_prices`` reports. Values are not judged here: a zero price is read as zero.
 
     Args:
-        close: the price column, where the names do not tell.
-        symbol: the instrument to read from a file with a symbol column.
-        duplicates: which to keep of rows that share a time and disagree. By default they are refused.
-
-    The other keywords are those of ``read_table``.
+        path: the file.
+        {keywords}
     """
-    if duplicates not in (None, "first", "last"):
-        raise ValueError(f"duplicates must be 'first' or 'last', not {duplicates!r}")
-    with naming(path):
-        block = load_block(path, table, header, sep, encoding)
-        stamps, cells = split_dates(block, date)
-        if block.cells.shape[1] == 1:
-            raise ValueError("found one column, but dates and prices take two; check sep=")
-        if stamps is None:
-            raise ValueError(f"found no dates; pass date= with one of {listing(cells.columns)}")
-        cells = _one_symbol(cells, symbol)
-        columns = _price_columns(block, cells, close, missing)
-        bars = to_numbers(block, cells[list(columns.values())], decimal, missing).set_axis(
-            list(columns), axis=1
-        )
-        priced = bars["close"].notna()
-        if not priced.any():
-            raise ValueError(f"column {columns['close']!r} holds no prices; pass close=")
-        stamps = stamps.loc[bars.index]
-        bars = bars.dropna(axis=1, how="all").assign(line=bars.index)
-        dated = priced | matches(stamps, r"\d")  # rows with no close still help to tell day from month
-        bars = by_time(bars[dated], stamps[dated], dayfirst, date_format, timezone).dropna(subset="close")
-        unique = _without_repeats(bars, duplicates).drop(columns="line")
+    block = load_block(path, keywords)
+    stamps, cells = split_dates(block, keywords.date)
+    if block.cells.shape[1] == 1:
+        raise ValueError("found one column, but dates and prices take two; check sep=")
+    if stamps is None:
+        raise ValueError(f"found no dates; pass date= with one of {listing(cells.columns)}")
+    cells = _one_symbol(cells, keywords.symbol)
+    columns = _price_columns(block, cells, keywords.close, keywords.missing)
+    bars = to_numbers(block, cells[list(columns.values())], keywords.decimal, keywords.missing).set_axis(
+        list(columns), axis=1
+    )
+    priced = bars["close"].notna()
+    if not priced.any():
+        raise ValueError(f"column {columns['close']!r} holds no prices; pass close=")
+    stamps = stamps.loc[bars.index]
+    bars = bars.dropna(axis=1, how="all").assign(line=bars.index)
+    dated = priced | matches(stamps, r"\d")  # rows with no close still help to tell day from month
+    bars = by_time(
+        bars[dated], stamps[dated], keywords.dayfirst, keywords.date_format, keywords.timezone
+    ).dropna(subset="close")
+    unique = _without_repeats(bars, keywords.duplicates).drop(columns="line")
     dropped = {"no close": int((~priced).sum()), "repeated time": len(bars) - len(unique)}
     if any(dropped.values()):
         unique.attrs["dropped"] = {problem: count for problem, count in dropped.items() if count}

@@ -1,9 +1,7 @@
 """``read_table``, and the steps that it shares with ``read_prices``."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 import pandas as pd
@@ -12,70 +10,36 @@ from . import names
 from .cells import matches, sample, share
 from .dates import NUMERIC_DATE, WRITTEN_DATE, parse_dates
 from .files import read_grids
+from .keywords import FileKeywords, TableKeywords, reader
 from .layout import Block, find_blocks
 from .numerals import NUMBER, decimal_mark, is_gap, parse_numbers
 
-Header = int | Sequence[str] | None
 
-
-def read_table(
-    path: str | PathLike[str],
-    *,
-    table: int | str | None = None,
-    date: str | bool | None = None,
-    dayfirst: bool | None = None,
-    date_format: str | None = None,
-    timezone: str | None = None,
-    decimal: str | None = None,
-    missing: Collection[str | float] = (),
-    text: Collection[str] = (),
-    header: Header = None,
-    sep: str | None = None,
-    encoding: str | None = None,
-) -> pd.DataFrame:
+@reader(TableKeywords)
+def read_table(path: Path, keywords: TableKeywords) -> pd.DataFrame:
     """Read a table from a CSV, TSV, Excel or Parquet file, with numbers as floats and the rest as text.
 
     A date column becomes an ascending index, on which a month or a year is its first day. No row is dropped.
     What the file leaves open raises ``ValueError``, which names the keyword that settles it.
 
     Args:
-        table: which of several tables or sheets: its position from 0, or part of its title.
-        date: the date column, or False to keep the file's order under a plain index.
-        dayfirst: whether 01/02/2024 is in February.
-        date_format: a ``strptime`` format, for dates that are not recognised.
-        timezone: the clock, such as ``"America/New_York"``, to convert epoch and offset times to.
-        decimal: the decimal mark, ``"."`` or ``","``.
-        missing: further missing-value marks, such as -99.99.
-        text: columns to leave as text.
-        header: the line that names the columns, from 1; False if none does; or else the names, in order.
-        sep: the field separator; ``" "`` stands for any run of spaces.
-        encoding: needed only beyond UTF-8, UTF-16 and Windows-1252.
+        path: the file.
+        {keywords}
     """
-    with naming(path):
-        block = load_block(path, table, header, sep, encoding)
-        kept = [column_named(block, name, "text") for name in as_list(text)]
-        stamps, cells = (None, block.cells) if date is False else split_dates(block, date)
-        numeric = [name for name in cells.columns if name not in kept and is_numeric(cells[name], missing)]
-        numbers = to_numbers(block, cells[numeric], decimal, missing)
-        frame = pd.DataFrame(
-            {
-                name: numbers[name] if name in numeric else cells[name].mask(cells[name] == "")
-                for name in cells
-            },
-            cells.index,
-        )
-        if stamps is None:
-            return frame.reset_index(drop=True)
-        return by_time(frame, stamps, dayfirst, date_format, timezone)
-
-
-@contextmanager
-def naming(path: str | PathLike[str]) -> Iterator[None]:
-    """Put the file's name before any refusal."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+    block = load_block(path, keywords)
+    kept = [column_named(block, name, "text") for name in keywords.text]
+    stamps, cells = (None, block.cells) if keywords.date is False else split_dates(block, keywords.date)
+    numeric = [
+        name for name in cells.columns if name not in kept and is_numeric(cells[name], keywords.missing)
+    ]
+    numbers = to_numbers(block, cells[numeric], keywords.decimal, keywords.missing)
+    frame = pd.DataFrame(
+        {name: numbers[name] if name in numeric else cells[name].mask(cells[name] == "") for name in cells},
+        cells.index,
+    )
+    if stamps is None:
+        return frame.reset_index(drop=True)
+    return by_time(frame, stamps, keywords.dayfirst, keywords.date_format, keywords.timezone)
 
 
 def as_list(values: Collection[str | float] | str | float) -> list[str]:
@@ -83,18 +47,11 @@ def as_list(values: Collection[str | float] | str | float) -> list[str]:
     return [str(values)] if isinstance(values, str | float | int) else [str(value) for value in values]
 
 
-def load_block(
-    path: str | PathLike[str],
-    table: int | str | None,
-    header: Header,
-    sep: str | None,
-    encoding: str | None,
-) -> Block:
+def load_block(path: Path, keywords: FileKeywords) -> Block:
     """The chosen table. Sheets of notes beside a single dated table need no choice."""
-    given, header = ([], header) if isinstance(header, int | None) else (as_list(header), False)
-    if header is not None and header is not False and header < 1:
-        raise ValueError(f"header is a line number from 1, False or a list of names, not {header}")
-    grids = read_grids(Path(path).expanduser(), sep, encoding)
+    table = keywords.table
+    given, header = (keywords.header, False) if isinstance(keywords.header, tuple) else ((), keywords.header)
+    grids = read_grids(path, keywords.sep, keywords.encoding)
     blocks = [block for grid in grids for block in find_blocks(grid, header)]
     if not blocks:
         raise ValueError("the file has no rows of data")

@@ -83,7 +83,7 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
 def test_an_oversized_file_is_refused_unread(tmp_path, monkeypatch):
     with (tmp_path / "sparse.csv").open("wb") as file:
         file.truncate(files.MAX_FILE_BYTES + 1)
-    monkeypatch.delattr("pathlib.Path.read_bytes")
+    monkeypatch.delattr(files, "get_handle")
     with pytest.raises(ValueError, match="limit of 1,000,000,000"):
         read_prices(tmp_path / "sparse.csv")
 
