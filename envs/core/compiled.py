@@ -2,53 +2,115 @@
 
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
+from numbers import Number
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
 # No fastmath and no threads: results are the same on any CPU count, and kernels survive a fork.
 # Kernels allocate nothing, so they run without reference counting, which would double a single step's time.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+
+_modules_with_formulas: set[str] = set()
 
 
-def rule(function: Function) -> Function:
-    """Mark a function that stays plain Python for NumPy callers and compiles inside kernels."""
-    decorate: Any = register_jitable(forceinline=True, **_OPTIONS)
+def formula(function: Function) -> Function:
+    """Mark a function that stays plain Python for NumPy and torch callers, and compiles inside kernels."""
+    note_formulas_in(function.__module__)
+    decorate = cast(Callable[[Function], Function], register_jitable(forceinline=True, **OPTIONS))
     return decorate(function)
 
 
-def view(function: Function) -> Function:
-    """A `rule` that returns a view of an array, which Numba allows only when it is inlined."""
-    decorate: Any = register_jitable(inline="always", _nrt=True)
-    return decorate(function)
+def note_formulas_in(module: str) -> None:
+    """Have the cache of every kernel that can reach this module follow its source."""
+    _modules_with_formulas.add(module)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *, closes_over: Iterable[Callable[..., object]] = ()) -> Function:
     """Compile on first call, and cache on disk where a cache folder is writable.
 
-    Numba notices edits to the kernel's own file only, so the cache's name also carries a
-    checksum of each file whose functions the kernel's module imports.
+    Numba notices edits to the kernel's own file only, so the cache's name also carries a checksum of
+    every file of formulas that the kernel can reach, however indirectly, and of their constants.
+
+    Args:
+        function: the Python function to compile.
+        closes_over: formulas that it holds in a closure, which its module's imports do not show.
     """
-    imported = {value.__module__ for value in function.__globals__.values() if hasattr(value, "__code__")}
-    ours = sorted(name for name in imported if name.startswith("qdesk."))
-    function.__qualname__ += f"_{zlib.crc32(repr([_checksum(name) for name in ours]).encode()):x}"
+    note_formulas_in(function.__module__)
+    modules = _reachable({function.__module__, *(each.__module__ for each in closes_over)})
+    if not all(map(_has_source, modules)):
+        return cast(Function, njit(**OPTIONS)(function))
+    contents = [_fingerprint(name) for name in sorted(modules)]
+    function.__qualname__ += f"_{zlib.crc32(repr(contents).encode()):x}"
     try:
-        return cast(Function, njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, njit(cache=True, **OPTIONS)(function))
     except RuntimeError:  # a read-only install with no home folder
-        return cast(Function, njit(**_OPTIONS)(function))
+        return cast(Function, njit(**OPTIONS)(function))
 
 
-def entry_point(compiled: Any, *arguments: Any) -> Callable[..., Any]:
-    """The kernel's machine code for these argument types, callable without Numba's type dispatch."""
-    return compiled.compile(tuple(compiled.typeof_pyval(argument) for argument in arguments))
+def entry_point(compiled: Function, *arguments: object) -> Function:
+    """A kernel's machine code for the types of these arguments, callable without Numba's type dispatch."""
+    if not isinstance(compiled, Dispatcher):  # NUMBA_DISABLE_JIT leaves kernels as Python
+        return compiled
+    signature = tuple(compiled.typeof_pyval(argument) for argument in arguments)
+    return cast(Function, compiled.compile(signature))
+
+
+def _reachable(modules: set[str]) -> set[str]:
+    """These modules, and all the modules with formulas that they import, directly or not."""
+    found = set(modules)
+    waiting = list(modules)
+    while waiting:
+        imported = {_home(value) for value in _globals(waiting.pop()).values()}
+        fresh = (imported & _modules_with_formulas) - found
+        found |= fresh
+        waiting.extend(fresh)
+    return found
+
+
+def _globals(module: str) -> dict[str, object]:
+    return vars(sys.modules[module]) if module in sys.modules else {}
+
+
+def _home(value: object) -> str | None:
+    """The module that a global name is, or that defines it."""
+    if isinstance(value, ModuleType):
+        return value.__name__
+    return value.__module__ if callable(value) else None
+
+
+def _has_source(module: str) -> bool:
+    """A script or a notebook has no stable name, so its kernels are not cached."""
+    return module != "__main__" and Path(str(_globals(module).get("__file__"))).is_file()
 
 
 @cache
-def _checksum(module: str) -> int:
-    return zlib.crc32(Path(str(sys.modules[module].__file__)).read_bytes())
+def _fingerprint(module: str) -> tuple[int, str]:
+    """A module's source, and its constants: Numba freezes those, even when they come from another file."""
+    names = _globals(module)
+    source = Path(str(names["__file__"])).read_bytes()
+    constants = {name: value for name, value in names.items() if _is_constant(value)}
+    return zlib.crc32(source), repr(constants)
+
+
+def _is_constant(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_constant, value))
+    return isinstance(value, Number)
+
+
+rule = formula
+
+
+def view(function: Function) -> Function:
+    """A `formula` that returns a view of an array, which Numba allows only when it is inlined."""
+    decorate = cast(Callable[[Function], Function], register_jitable(inline="always", _nrt=True))
+    return decorate(function)
