@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..clock import DAY, bar_length, by_time_of_day, is_overnight, times_of
 from .report import combine, findings
+from .returns import total_return_price
 
 _RATIOS = np.log([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100])
 _SPLITS = np.r_[-np.log(1.5), -_RATIOS, _RATIOS]  # as log returns
@@ -49,11 +50,6 @@ def clean_prices(
         broken |= rows
     bars["broken"] = broken | bars.get("broken", False)
     return bars, combine(report)
-
-
-def total_return_price(bars: pd.DataFrame) -> pd.Series:
-    """The price that returns are taken from: the adjusted close where there is one."""
-    return bars["adj_close" if "adj_close" in bars else "close"].astype(float)
 
 
 def _usable_rows(bars: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray, list[pd.DataFrame]]:
