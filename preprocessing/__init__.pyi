@@ -1,3 +1,4 @@
+from .calendar import Calendar as Calendar
 from .cleaning.prices import clean_prices as clean_prices
 from .cleaning.prices import total_return_price as total_return_price
 from .cleaning.tables import drop_duplicates as drop_duplicates

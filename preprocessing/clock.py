@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 DAY = pd.Timedelta(days=1)
+WEEKDAY_YEAR = 252  # trading days, by the convention of markets that open five days a week
 
 
 def times_of(table: pd.DataFrame | pd.Series, name: str = "bars") -> pd.DatetimeIndex:
