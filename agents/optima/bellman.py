@@ -5,7 +5,7 @@ A step is a trade, whose cost is sum_k scale_k(market) * term_k(held, target), a
 
 import numpy as np
 
-from ...envs.core.compiled import kernel, rule
+from ...envs.core.compiled import formula, kernel
 from ...envs.core.tape import Array
 
 _TERMS = 3
@@ -36,7 +36,7 @@ def best_trade(value: Array, scales: Array, terms: Array, held: Array) -> Array:
     return target
 
 
-@rule
+@formula
 def _total(value: float, scales: Array, row: int, a: float, b: float, c: float) -> float:
     return value + scales[0, row] * a + scales[1, row] * b + scales[2, row] * c
 

@@ -14,7 +14,7 @@ from ...envs import Hedging, Liquidation, Task
 from ...envs.core.objectives import Objective
 from ...envs.core.tape import Array, Tape, full
 from ...envs.markets import ArithmeticBrownian, GeometricBrownian, Replay, VolumeCurve, underlying
-from ...envs.markets.simulated.hidden_state import Chain
+from ...envs.markets.simulated.chain import Chain
 from ...envs.rollout import Rule
 from ..baselines.liquidation import schedule
 from .bellman import best_trades, padded

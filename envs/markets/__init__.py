@@ -1,11 +1,8 @@
 """Markets write tapes. Any market serves either task."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from ..core.config import unknown
 from .overlays import Featured, Unobserved, VolumeCurve, underlying
 from .protocol import Market, Replay, draw
+from .registry import MARKETS, as_market
 from .replayed.history import Bootstrap, History, Mirrored
 from .replayed.paths import Paths
 from .replayed.sessions import Sessions
@@ -13,9 +10,10 @@ from .simulated.brownian import ArithmeticBrownian, GeometricBrownian
 from .simulated.calibration import calibrate
 from .simulated.garch import GARCH
 from .simulated.heston import Heston
-from .simulated.hidden_state import Regimes, Signal
 from .simulated.merton import Merton
+from .simulated.regimes import Regimes
 from .simulated.sabr import SABR
+from .simulated.signal import Signal
 
 __all__ = [
     "GARCH",
@@ -43,32 +41,5 @@ __all__ = [
     "underlying",
 ]
 
-MARKETS: dict[str, Any] = {
-    "abm": ArithmeticBrownian,
-    "gbm": GeometricBrownian,
-    "heston": Heston,
-    "sabr": SABR,
-    "merton": Merton,
-    "garch": GARCH,
-    "regimes": Regimes,
-    "signal": Signal,
-    "volume": VolumeCurve,
-    "paths": lambda prices=None, **settings: Paths(prices, **settings),
-}
-
-
-def as_market(given: Any) -> Market | Replay:
-    """A market from its name, from `{"kind": name, **settings}`, or the market itself."""
-    if isinstance(given, str):
-        given = {"kind": given}
-    if isinstance(given, Mapping):
-        settings = dict(given)
-        kind = settings.pop("kind", None)
-        if not isinstance(kind, str) or kind not in MARKETS:
-            raise ValueError(unknown("market kind", kind, list(MARKETS)))
-        return MARKETS[kind](**settings)
-    if isinstance(given, Replay) or (hasattr(given, "sample") and not hasattr(given, "__array__")):
-        return given
-    raise ValueError(
-        f"a market needs a sample method, which {type(given).__name__} lacks; wrap prices in Paths"
-    )
+# An overlay builds its own base through the registry, so the registry cannot list it.
+MARKETS["volume"] = VolumeCurve

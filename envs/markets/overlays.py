@@ -8,8 +8,12 @@ from pydantic import Field, field_validator
 
 from ..core.config import Config
 from ..core.tape import Array, Clock, Tape
-from .protocol import Replay
+from .protocol import Market, Replay
+from .registry import as_market
 from .simulated.brownian import ArithmeticBrownian, normals
+
+_U_CURVE = (12, 9, 7.5, 6.5, 5.5, 5, 5, 5, 5.5, 6, 7, 9, 17)
+"""A typical percentage of a day's volume in each half hour of a New York session."""
 
 
 class Overlay(Config):
@@ -19,9 +23,7 @@ class Overlay(Config):
 
     @field_validator("base")
     @classmethod
-    def _build_base(cls, given: Any) -> Any:
-        from . import as_market
-
+    def _build_base(cls, given: object) -> Market:
         base = as_market(given)
         if isinstance(base, Replay):
             raise ValueError(f"{cls.__name__} needs a simulated market; give Paths the columns instead")
@@ -41,15 +43,20 @@ def underlying(market: Any) -> Any:
 class VolumeCurve(Overlay):
     """Adds traded volume: an intraday curve times lognormal noise that persists from step to step.
 
-    `curve` gives the relative volume of equal parts of a day; the default is the usual U. Agents see
-    the last step's volume against its forecast, never the volume still to come.
+    Agents see `volume_surprise`, the log of the last step's volume against its forecast, and never the
+    volume still to come.
+
+    Attributes:
+        base: The market that makes the prices.
+        daily_volume: The shares expected to trade in a day.
+        curve: The relative volume of equal parts of a day; by default the usual U.
+        noise: The standard deviation of the log of a step's volume.
+        memory: The correlation of that noise from one step to the next.
     """
 
     kind: Literal["volume"] = "volume"
     daily_volume: float = Field(default=5_000_000, gt=0, le=1e15)
-    curve: tuple[Annotated[float, Field(gt=0)], ...] = Field(
-        default=(12, 9, 7.5, 6.5, 5.5, 5, 5, 5, 5.5, 6, 7, 9, 17), min_length=1
-    )
+    curve: tuple[Annotated[float, Field(gt=0)], ...] = Field(default=_U_CURVE, min_length=1)
     noise: float = Field(default=0.3, ge=0, le=2)
     memory: float = Field(default=0.6, ge=0, le=1)
 
@@ -58,13 +65,16 @@ class VolumeCurve(Overlay):
         return (*getattr(self.base, "observed", ()), "volume_surprise")
 
     def expected_volume(self, clock: Clock) -> Array:
-        day, part = np.divmod(np.arange(clock.steps + 2) * clock.step_days, 1)
-        done = np.r_[0, np.cumsum(self.curve)] / sum(self.curve)
-        return self.daily_volume * np.diff(day + np.interp(part, np.linspace(0, 1, len(done)), done))[:, None]
+        """The shares expected to trade in the step that follows each price, `(steps + 1, 1)`."""
+        whole_days, time_of_day = np.divmod(np.arange(clock.steps + 2) * clock.step_days, 1)
+        share_by_part = np.r_[0, np.cumsum(self.curve)] / sum(self.curve)
+        share_of_day = np.interp(time_of_day, np.linspace(0, 1, len(share_by_part)), share_by_part)
+        return self.daily_volume * np.diff(whole_days + share_of_day)[:, None]
 
     def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
+        """The base market's episodes, with `volume`, `expected_volume` and `volume_surprise`."""
         tape = self.base.sample(clock, episodes, rng)
-        surprise = self.noise * normals(rng, clock.steps + 2, episodes)
+        surprise = self.noise * normals(rng, clock.steps + 2, episodes)  # row 0 is the step before the start
         for t in range(1, len(surprise)):
             surprise[t] = self.memory * surprise[t - 1] + (1 - self.memory**2) ** 0.5 * surprise[t]
         expected = self.expected_volume(clock)
@@ -75,7 +85,7 @@ class VolumeCurve(Overlay):
 class Unobserved:
     """A simulated market with nothing observed and no model given away, to stand in for real prices."""
 
-    def __init__(self, base: Any) -> None:
+    def __init__(self, base: Market) -> None:
         self.base = base
 
     def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
@@ -86,7 +96,11 @@ class Unobserved:
 class Featured(Overlay):
     """Shows agents `transform` of the base market's `inputs` columns in their place, row by row.
 
-    `transform` maps `(rows, inputs)` to `(rows, outputs)`; a fitted PCA and K-means state, for example.
+    Attributes:
+        base: The market that makes the prices and the inputs.
+        transform: Maps `(rows, inputs)` to `(rows, outputs)`; a fitted PCA and K-means state, for example.
+        inputs: The names of the columns that it reads.
+        outputs: The names of the columns that it writes.
     """
 
     transform: Callable[[Array], Array]
@@ -95,9 +109,11 @@ class Featured(Overlay):
 
     @property
     def observed(self) -> tuple[str, ...]:
-        return (*(name for name in self.base.observed if name not in self.inputs), *self.outputs)
+        kept = (name for name in self.base.observed if name not in self.inputs)
+        return (*kept, *self.outputs)
 
     def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
         tape = self.base.sample(clock, episodes, rng)
-        values = self.transform(np.array([tape[name].ravel() for name in self.inputs]).T)
-        return tape | {name: values[:, k].reshape(-1, episodes) for k, name in enumerate(self.outputs)}
+        inputs = np.array([tape[name].ravel() for name in self.inputs]).T
+        outputs = self.transform(inputs)
+        return tape | {name: outputs[:, k].reshape(-1, episodes) for k, name in enumerate(self.outputs)}

@@ -79,6 +79,69 @@ def test_sabr_prices_match_hagans_smile(beta):
         assert_mean(np.maximum(price - strike, 0), european(100.0, strike, 0.24, smile).value.item(), 0.005)
 
 
+@pytest.mark.parametrize(
+    "market",
+    [
+        Heston(),
+        Heston(spot=5000, variance=0.25, correlation=0.4),
+        SABR(),
+        SABR(spot=3, beta=0.3, volatility=0.6, correlation=0.5),
+    ],
+)
+def test_the_volatility_slope_is_the_regression_of_simulated_moves(market):
+    """Taken on the last step, when price and volatility have spread out."""
+    tape = sample(market, Clock(11, 11), 100_000)
+    foretold = market.volatility_slope(tape)[-2] * np.diff(tape["price"], axis=0)[-1]
+    moved = np.diff(tape["volatility"], axis=0)[-1]
+    assert np.polyfit(foretold, moved, 1)[0] == pytest.approx(1, abs=0.03)
+
+
+def test_every_market_with_a_slope_is_tested_above():
+    assert {name for name in SIMULATED if hasattr(as_market(name), "volatility_slope")} == {"heston", "sabr"}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "market",
+    [
+        SABR(vol_of_vol=2),
+        SABR(vol_of_vol=10, volatility=5, beta=0.2),
+        Heston(vol_of_vol=10, correlation=0.99, variance=25, long_variance=25),
+        GARCH(volatility=5, reaction=0.5, persistence=0.49),
+        Merton(intensity=250, jump_mean=-5),
+    ],
+)
+def test_wild_markets_keep_prices_above_zero(market):
+    tape = sample(market, Clock(20, 1000), 2000)
+    assert (tape["price"] ** 2 > 0).all() and np.isfinite(tape["price"] + tape["volatility"]).all()
+
+
+def test_a_lognormal_price_that_no_float_holds_is_refused():
+    with pytest.raises(ValueError, match=r"volatility=10 .* annualised"):
+        Hedging(volatility=10, days=2500)
+
+
+@pytest.mark.filterwarnings("error")
+def test_sabr_beyond_hagans_expansion_is_refused_by_cause_and_works_on_other_marks():
+    wild = {"market": SABR(vol_of_vol=2), "days": 250}
+    with pytest.raises(ValueError, match=r"Hagan's expansion.*vol_of_vol=2"):
+        Hedging(**wild)
+    for marks in ({"marks": "realised"}, {"volatility": 0.2}):
+        tape = Hedging(**wild, **marks).sample(20_000, np.random.default_rng(0))
+        assert all(np.isfinite(column).all() for column in tape.values())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "settings", [{}, {"correlation": -0.9}, {"correlation": 0.0}, {"beta": 0, "volatility": 0.4}]
+)
+def test_sabr_at_the_limit_of_hagans_expansion_has_finite_marks_and_a_fair_premium(settings):
+    task = Hedging(market=SABR(vol_of_vol=1.22, drift=0, **settings), days=250, book="put")
+    tape = task.sample(30_000, np.random.default_rng(0))
+    assert all(np.isfinite(column).all() for column in tape.values())
+    assert tape["liability"][0, 0] == pytest.approx(np.maximum(100 - tape["price"][-1], 0).mean(), rel=0.07)
+
+
 def test_garch_variance_and_its_memory():
     variance = sample(GARCH(reaction=0.05, persistence=0.85), Clock(60, 60), 50_000)["volatility"] ** 2
     assert_mean(variance[-1], 0.04)

@@ -1,8 +1,10 @@
 """Simulated markets fitted to a span of daily prices."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core.config import unknown
 from ...core.tape import Array
@@ -10,108 +12,178 @@ from ..replayed.paths import checked
 from .brownian import ArithmeticBrownian, GeometricBrownian
 from .garch import GARCH
 from .heston import Heston
-from .hidden_state import Regimes
 from .merton import Merton
+from .regimes import Regimes
 from .sabr import SABR
+
+Calibrated = ArithmeticBrownian | GeometricBrownian | Merton | GARCH | Heston | SABR | Regimes
+
+_FEWEST_RETURNS = 100
+"""With fewer, even the volatility is uncertain by more than 7%."""
+_OUTLIER = 4
+"""In standard deviations: a normal return goes beyond it once in 60 years."""
+_JUMP_PASSES = 20
+"""Taking jumps out lowers the deviation, which shows more jumps. It settles within a few passes."""
+_LEAST_WEIGHT = 1e-3
+"""Keeps a fitted weight or volatility off zero, which its market refuses."""
+_MOST_REACTION = 0.99
+_MOST_MEMORY = 0.999
+"""The most reaction + persistence. At 1 the variance has no long-run level."""
+_MOST_CORRELATION = 0.9
+"""The estimate is a noisy ratio, and can pass 1."""
+_MOST_REVERSION = 500
+"""The most that `Heston` accepts."""
+_WEEK = 5
+_MONTH = 20
+_MOST_FLIPS = 0.499
+"""Months that change regime half the time are independent, and no rate of switching gives more."""
+
+
+class _Sample(NamedTuple):
+    """What every fit starts from."""
+
+    plain: GeometricBrownian
+    """The market with the sample's mean and volatility."""
+    returns: Array
+    """Daily log returns, less their mean."""
+    days_per_year: float
+
+
+class _VarianceDynamics(NamedTuple):
+    """GARCH's diffusion limit, annualised."""
+
+    reversion: float
+    volatility: float
+    """Of the variance, as a share of it."""
+    correlation: float
 
 
 def calibrate(
-    kind: str, prices: Any, *, spot: float = 100, days_per_year: float = 252, broken: Any = None
-) -> Any:
-    """The market of that `kind` that resembles daily `prices`, starting at `spot`.
+    kind: str,
+    prices: ArrayLike,
+    *,
+    spot: float = 100,
+    days_per_year: float = 252,
+    broken: ArrayLike | None = None,
+) -> Calibrated:
+    """The simulated market that resembles a series of prices.
 
-    Pass the training span only. Returns into rows flagged in `broken` are left out.
+    Args:
+        kind: "abm", "gbm", "merton", "garch", "heston", "sabr" or "regimes".
+        prices: Daily, from the training span only.
+        spot: The price at which the market's episodes start.
+        days_per_year: Rows of `prices` in a year.
+        broken: One flag for each row. The return into a flagged row is left out.
     """
     if kind not in _FITS:
         raise ValueError(unknown("market to calibrate", kind, list(_FITS)))
     returns = np.diff(np.log(checked("prices", prices)))
     if broken is not None:
         returns = returns[~np.asarray(broken, dtype=bool)[1:]]
-    if returns.ndim != 1 or len(returns) < 100 or not returns.std():
-        raise ValueError("calibration needs one series of at least 100 daily returns that vary")
+    if returns.ndim != 1 or len(returns) < _FEWEST_RETURNS or not returns.std():
+        raise ValueError(
+            f"calibration needs one series of at least {_FEWEST_RETURNS} daily returns that vary"
+        )
     volatility = float(returns.std(ddof=1) * days_per_year**0.5)
-    plain = GeometricBrownian(
-        spot=spot, volatility=volatility, drift=float(returns.mean() * days_per_year + volatility**2 / 2)
-    )
-    return _FITS[kind](plain, returns - returns.mean(), days_per_year)
+    drift = float(returns.mean() * days_per_year + volatility**2 / 2)
+    plain = GeometricBrownian(spot=spot, volatility=volatility, drift=drift)
+    return _FITS[kind](_Sample(plain, returns - returns.mean(), days_per_year))
 
 
-def _abm(plain: GeometricBrownian, returns: Array, year: float) -> ArithmeticBrownian:
-    spot = plain.spot
+def _abm(sample: _Sample) -> ArithmeticBrownian:
+    plain, _, days_per_year = sample
     return ArithmeticBrownian(
-        spot=spot, volatility=plain.volatility * spot / year**0.5, drift=plain.drift * spot / year
+        spot=plain.spot,
+        volatility=plain.volatility * plain.spot / days_per_year**0.5,
+        drift=plain.drift * plain.spot / days_per_year,
     )
 
 
-def _merton(plain: GeometricBrownian, returns: Array, year: float) -> Merton:
-    """Jumps are the returns more than four standard deviations of the others from zero."""
-    jump = np.zeros(len(returns), bool)
-    for _ in range(20):
-        jump = np.abs(returns) > 4 * returns[~jump].std()
-    sizes = returns[jump] if jump.any() else np.zeros(1)
+def _merton(sample: _Sample) -> Merton:
+    """Jumps are the returns that are outliers among the others."""
+    plain, returns, days_per_year = sample
+    is_jump = np.zeros(len(returns), bool)
+    for _ in range(_JUMP_PASSES):
+        is_jump = np.abs(returns) > _OUTLIER * returns[~is_jump].std()
+    jumps = returns[is_jump] if is_jump.any() else np.zeros(1)
     return Merton(
         spot=plain.spot,
         drift=plain.drift,
-        volatility=returns[~jump].std() * year**0.5,
-        intensity=jump.mean() * year,
-        jump_mean=sizes.mean(),
-        jump_std=sizes.std(),
+        volatility=returns[~is_jump].std() * days_per_year**0.5,
+        intensity=is_jump.mean() * days_per_year,
+        jump_mean=jumps.mean(),
+        jump_std=jumps.std(),
     )
 
 
-def _garch(plain: GeometricBrownian, returns: Array, year: float) -> GARCH:
+def _garch(sample: _Sample) -> GARCH:
     """Maximum likelihood, with the long-run level held at the sample's volatility."""
     from arch import arch_model
 
-    fitted = arch_model(returns / returns.std(), mean="zero").fit(disp="off", show_warning=False).params
-    reaction = min(max(fitted["alpha[1]"], 0.0), 0.99)
-    persistence = min(max(fitted["beta[1]"], 1e-3), 0.999 - reaction)
-    return GARCH(**plain.model_dump(exclude={"kind"}), reaction=reaction, persistence=persistence)
+    model = arch_model(sample.returns / sample.returns.std(), mean="zero")
+    fitted = model.fit(disp="off", show_warning=False).params
+    reaction = min(max(fitted["alpha[1]"], 0.0), _MOST_REACTION)
+    persistence = min(max(fitted["beta[1]"], _LEAST_WEIGHT), _MOST_MEMORY - reaction)
+    return GARCH(**sample.plain.model_dump(exclude={"kind"}), reaction=reaction, persistence=persistence)
 
 
-def _variance_dynamics(plain: GeometricBrownian, returns: Array, year: float) -> tuple[float, float, float]:
-    """Reversion, volatility of variance as a share of it, and correlation, from GARCH's diffusion limit."""
-    garch = _garch(plain, returns, year)
-    clipped = np.clip(returns / returns.std(), -4, 4)
-    week = np.convolve(clipped**2, np.ones(5), "valid")  # a return against the change in variance around it
-    leverage = np.polyfit(clipped[5:-5], (week[6:] - week[:-6]) / 5, 1)[0]
-    shock = max(garch.reaction, 1e-3) * 2**0.5
-    correlation = float(np.clip(leverage / shock, -0.9, 0.9))
-    return -np.log(garch.reaction + garch.persistence) * year, shock * year**0.5, correlation
+def _variance_dynamics(sample: _Sample) -> _VarianceDynamics:
+    garch = _garch(sample)
+    returns = np.clip(sample.returns / sample.returns.std(), -_OUTLIER, _OUTLIER)
+    # Leverage is the slope, on a day's return, of the variance in the week after less the week before.
+    weekly = np.convolve(returns**2, np.ones(_WEEK), "valid")
+    change = (weekly[_WEEK + 1 :] - weekly[: -_WEEK - 1]) / _WEEK
+    leverage = np.polyfit(returns[_WEEK:-_WEEK], change, 1)[0]
+    daily_volatility = max(garch.reaction, _LEAST_WEIGHT) * 2**0.5  # Z^2 has a variance of 2
+    return _VarianceDynamics(
+        reversion=-np.log(garch.reaction + garch.persistence) * sample.days_per_year,
+        volatility=daily_volatility * sample.days_per_year**0.5,
+        correlation=float(np.clip(leverage / daily_volatility, -_MOST_CORRELATION, _MOST_CORRELATION)),
+    )
 
 
-def _heston(plain: GeometricBrownian, returns: Array, year: float) -> Heston:
-    reversion, shock, correlation = _variance_dynamics(plain, returns, year)
+def _heston(sample: _Sample) -> Heston:
+    plain = sample.plain
+    dynamics = _variance_dynamics(sample)
     return Heston(
         spot=plain.spot,
         drift=plain.drift,
         variance=plain.volatility**2,
         long_variance=plain.volatility**2,
-        reversion=min(reversion, 500),
-        vol_of_vol=max(shock * plain.volatility, 1e-3),
-        correlation=correlation,
+        reversion=min(dynamics.reversion, _MOST_REVERSION),
+        vol_of_vol=max(dynamics.volatility * plain.volatility, _LEAST_WEIGHT),
+        correlation=dynamics.correlation,
     )
 
 
-def _sabr(plain: GeometricBrownian, returns: Array, year: float) -> SABR:
-    _, shock, correlation = _variance_dynamics(plain, returns, year)
-    return SABR(**plain.model_dump(exclude={"kind"}), vol_of_vol=shock / 2, correlation=correlation)
+def _sabr(sample: _Sample) -> SABR:
+    dynamics = _variance_dynamics(sample)
+    return SABR(
+        **sample.plain.model_dump(exclude={"kind"}),
+        vol_of_vol=dynamics.volatility / 2,  # volatility is the root of variance
+        correlation=dynamics.correlation,
+    )
 
 
-def _regimes(plain: GeometricBrownian, returns: Array, year: float) -> Regimes:
-    """Stress is a 20-day block with more than the median variance. Prices say nothing of liquidity."""
-    variance = (returns[: len(returns) // 20 * 20].reshape(-1, 20) ** 2).mean(axis=1) / returns.var()
+def _regimes(sample: _Sample) -> Regimes:
+    """Stress is a month with more than the median variance. Prices say nothing of liquidity."""
+    returns = sample.returns
+    months = returns[: len(returns) // _MONTH * _MONTH].reshape(-1, _MONTH)
+    variance = (months**2).mean(axis=1) / returns.var()
     stressed = variance > np.median(variance)
-    flips = min(np.mean(stressed[1:] != stressed[:-1]), 0.499)
-    levels = (variance[~stressed].mean() ** 0.5, variance[stressed].mean() ** 0.5)
+    flips = min(np.mean(stressed[1:] != stressed[:-1]), _MOST_FLIPS)
+    daily_memory = (1 - 2 * flips) ** (1 / _MONTH)
     return Regimes(
-        base=plain, switch=(1 - (1 - 2 * flips) ** (1 / 20)) / 2, volatility=levels, liquidity=(1, 1)
+        base=sample.plain,
+        switch=(1 - daily_memory) / 2,
+        volatility=(variance[~stressed].mean() ** 0.5, variance[stressed].mean() ** 0.5),
+        liquidity=(1, 1),
     )
 
 
-_FITS = {
+_FITS: dict[str, Callable[[_Sample], Calibrated]] = {
     "abm": _abm,
-    "gbm": lambda plain, returns, year: plain,
+    "gbm": lambda sample: sample.plain,
     "merton": _merton,
     "garch": _garch,
     "heston": _heston,

@@ -8,13 +8,19 @@ from pydantic import Field
 
 from ...core.config import Config
 from ...core.tape import Array, Clock, Tape, constant
-from .brownian import accumulate, lognormal_moments, normals
+from .brownian import accumulate, compound, lognormal_moments, normals
 
 
 class Merton(Config):
-    """Geometric Brownian motion with `intensity` jumps a year, each normal in the log of the price.
+    """Geometric Brownian motion with jumps, each normal in the log of the price.
 
-    `drift` is the whole expected return, jumps included; `volatility` is the diffusion's alone.
+    Attributes:
+        spot: The first price.
+        drift: The whole expected return, jumps included, annualised.
+        volatility: Of the diffusion alone, annualised.
+        intensity: The expected number of jumps a year.
+        jump_mean: The mean of a jump in the log of the price.
+        jump_std: Its standard deviation.
     """
 
     kind: Literal["merton"] = "merton"
@@ -31,16 +37,20 @@ class Merton(Config):
         return self.jump_mean + self.jump_std**2 / 2
 
     def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
-        dt = clock.step_years
-        jumps = rng.poisson(self.intensity * dt, (clock.steps, episodes))
-        trend = (self.drift - self.volatility**2 / 2 - self.intensity * math.expm1(self.jump_growth)) * dt
-        spread = np.sqrt(self.volatility**2 * dt + self.jump_std**2 * jumps)
-        moves = trend + self.jump_mean * jumps + spread * normals(rng, clock.steps, episodes)
-        total = self.volatility**2 + self.intensity * (self.jump_mean**2 + self.jump_std**2)
-        return {"price": self.spot * np.exp(accumulate(moves)), "volatility": constant(total**0.5)}
+        """Episodes with `price` and `volatility`, which counts the jumps too."""
+        years = clock.step_years
+        jumps = rng.poisson(self.intensity * years, (clock.steps, episodes))
+        return_from_jumps = self.intensity * math.expm1(self.jump_growth)
+        trend = (self.drift - self.volatility**2 / 2 - return_from_jumps) * years
+        deviation = np.sqrt(self.volatility**2 * years + self.jump_std**2 * jumps)
+        moves = trend + self.jump_mean * jumps + deviation * normals(rng, clock.steps, episodes)
+        annual_variance = self.volatility**2 + self.intensity * (self.jump_mean**2 + self.jump_std**2)
+        return {"price": compound(self.spot, accumulate(moves)), "volatility": constant(annual_variance**0.5)}
 
     def moments(self, clock: Clock, tape: Tape) -> tuple[Array, Array]:
+        """The mean and the variance of each price change."""
+        # E[(e^jump - 1)^2]
         squared_jump = math.exp(2 * self.jump_growth + self.jump_std**2) - 2 * math.exp(self.jump_growth) + 1
-        dt = clock.step_years
-        variance = (self.volatility**2 + self.intensity * squared_jump) * dt
-        return lognormal_moments(tape["price"], self.drift * dt, variance)
+        years = clock.step_years
+        variance = (self.volatility**2 + self.intensity * squared_jump) * years
+        return lognormal_moments(tape["price"], self.drift * years, variance)

@@ -1,0 +1,89 @@
+"""Brownian prices under two hidden regimes that switch."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...core.config import Config
+from ...core.tape import Array, Clock, Tape, constant
+from .brownian import ArithmeticBrownian, GeometricBrownian, Numbers, normals
+from .chain import Chain
+
+Positive = Annotated[float, Field(gt=0, le=1e3)]
+
+_UNIT_EXPONENTS = range(-3, 5)
+"""Indicators come in these powers of ten in turn, as raw data would, so that scaling them matters."""
+
+
+class Regimes(Config):
+    """Two equally likely hidden regimes, calm and stressed.
+
+    Agents see only noisy indicators of the regime. The tape's `true_regime` is 1 under stress.
+
+    Attributes:
+        base: The market whose volatility the regime scales.
+        switch: The chance that the regime changes, each step.
+        volatility: Multiplies the base market's, when calm and when stressed.
+        liquidity: Divides temporary impact, when calm and when stressed.
+        indicators: How many there are. Each has unit noise, and is written in a unit from 1e-3 to 1e4.
+        shift: How far stress moves each indicator, in standard deviations of its noise.
+    """
+
+    kind: Literal["regimes"] = "regimes"
+    base: Annotated[ArithmeticBrownian | GeometricBrownian, Field(discriminator="kind")] = (
+        ArithmeticBrownian.model_construct()
+    )
+    switch: float = Field(default=0.1, ge=0, le=1)
+    volatility: tuple[Positive, Positive] = (1, 1)
+    liquidity: tuple[Positive, Positive] = (1, 0.25)
+    indicators: int = Field(default=8, ge=0, le=64)
+    shift: float = Field(default=1.5, ge=-5, le=5)
+
+    @property
+    def units(self) -> dict[str, float]:
+        """The unit of each indicator."""
+        exponents = _UNIT_EXPONENTS
+        return {f"indicator{k + 1}": 10.0 ** exponents[k % len(exponents)] for k in range(self.indicators)}
+
+    @property
+    def observed(self) -> tuple[str, ...]:
+        """The indicators."""
+        return tuple(self.units)
+
+    def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
+        """Episodes with `price`, `volatility`, `liquidity`, `true_regime` and the indicators."""
+        chance_of_flip = np.full((clock.steps + 1, 1), self.switch)
+        chance_of_flip[0] = 0.5  # either regime is as likely at the start
+        flipped = rng.random((clock.steps + 1, episodes)) < chance_of_flip
+        stressed = np.logical_xor.accumulate(flipped, axis=0)
+        tape = self._columns(stressed.astype(float))
+        tape["price"] = self.base.prices(clock, normals(rng, clock.steps, episodes), self._scale(tape))
+        # The true volatility would give the regime away, so the column holds the long-run level.
+        level = np.sqrt(np.mean(np.square(self.volatility)))
+        tape["volatility"] = constant(self.base.annual_volatility(clock) * level)
+        shift = self.shift * tape["true_regime"]
+        for name, unit in self.units.items():
+            indicator = normals(rng, clock.steps + 1, episodes)
+            indicator += shift
+            indicator *= unit
+            tape[name] = indicator
+        return tape
+
+    def moments(self, clock: Clock, tape: Tape) -> tuple[Numbers, Numbers]:
+        """The mean and the variance of each price change, given the true regime."""
+        return self.base.moments(clock, tape, self._scale(tape))
+
+    def chain(self, clock: Clock) -> Chain:
+        """The true regime: calm, then stressed."""
+        states = self._columns(np.array([[0.0, 1.0]]))
+        transition = np.where(np.eye(2), 1 - self.switch, self.switch)
+        return Chain("true_regime", states, transition, start=np.full(2, 0.5))
+
+    def _columns(self, stressed: Array) -> Tape:
+        calm, dry = self.liquidity
+        return {"true_regime": stressed, "liquidity": calm + (dry - calm) * stressed}
+
+    def _scale(self, tape: Tape) -> Array:
+        calm, wild = self.volatility
+        return calm + (wild - calm) * tape["true_regime"][:-1]
