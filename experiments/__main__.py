@@ -1,6 +1,6 @@
 """`python -m qdesk.experiments` is the `qdesk` command."""
 
-from .cli.commands import main
+from .cli import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

@@ -10,7 +10,9 @@ import pytest
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("qdesk").addoption(
-        "--update-golden", action="store_true", help="record golden_rewards' files instead of checking them"
+        "--qdesk-update-golden",
+        action="store_true",
+        help="record golden_rewards' files instead of checking them",
     )
 
 
@@ -19,7 +21,7 @@ def golden_rewards(request: pytest.FixtureRequest) -> Callable[..., None]:
     """`golden_rewards(env, file=None, **how)` fails unless a Gymnasium env's rewards are as recorded.
 
     `file` is relative to the test's folder, and defaults to `golden/MODULE/TEST.json`. Under
-    `--update-golden` it is recorded, with `how` as the keywords of `qdesk.experiments.golden.record`.
+    `--qdesk-update-golden` it is recorded, with `how` as the keywords of `golden.record`.
     """
     from .golden.file import Golden
     from .golden.recording import compare, record
@@ -33,11 +35,12 @@ def golden_rewards(request: pytest.FixtureRequest) -> Callable[..., None]:
         if path in used:
             raise ValueError(f"this test has already used {path}; give each env its own file")
         used.add(path)
-        if request.config.getoption("update_golden"):
+        if request.config.getoption("qdesk_update_golden"):
             record(env, **how).write(path)
         elif not path.exists():
-            pytest.fail(f"{path} does not exist; record it with pytest --update-golden")
+            pytest.fail(f"{path} does not exist; record it with pytest --qdesk-update-golden")
         elif found := compare(Golden.read(path), env):
-            pytest.fail(f"{path}: {found}\nIf that is intended, record it again with pytest --update-golden")
+            advice = "If that is intended, record it again with pytest --qdesk-update-golden"
+            pytest.fail(f"{path}: {found}\n{advice}")
 
     return pin

@@ -21,7 +21,7 @@ def write_csv(path: str | Path, header: Iterable[object], rows: Iterable[Iterabl
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(map(_cell, header))
     writer.writerows(map(_cell, row) for row in rows)
-    write_bytes(path, text.getvalue().encode())
+    write_bytes(path, text.getvalue().encode(errors="replace"))
 
 
 def as_text(text: str) -> str:

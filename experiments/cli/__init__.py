@@ -1,5 +1,5 @@
-"""The `qdesk` command."""
+"""The `qdesk` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
 
-from .commands import main
+from .program import main
 
 __all__ = ["main"]

@@ -1,17 +1,18 @@
 """The golden file: recorded episodes as JSON for people to read and diff, so it has no checksum."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from ...envs.core.config import Config
-from ...storage.atomic import atomic
-from ...storage.envelope import check_format
-from ..runs.run import MAX_JSON_BYTES
+from ...storage.atomic import write_bytes
+from ...storage.envelope import MAX_JSON_BYTES, Document, Format
 
-FORMAT, VERSION = "qdesk-golden", 1
+SIGNATURE = re.compile(rb'"format"\s*:\s*"qdesk-golden"')
+"""It still marks a golden file that a merge conflict has left unreadable."""
 
 Ending = Literal["terminated", "truncated", "still running"]
 
@@ -42,7 +43,7 @@ class Golden(Config):
     With `replayed`, the market was history or a user's object, and the stored tapes stand in for it.
     """
 
-    env: dict[str, Any] | None = None
+    env: Document | None = None
     replayed: bool = False
     policy: str
     tolerance: float = Field(ge=0, lt=1)
@@ -51,40 +52,52 @@ class Golden(Config):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for action in (action for episode in self.episodes for action in episode.actions if self.env):
-            parts = action if isinstance(action, list) else None
-            if type(action) is not int and not (parts and all(type(x) in (int, float) for x in parts)):
-                raise ValueError(f"{action!r:.60} is not an action")
+        if self.env:  # any other env may have actions of any form
+            for episode in self.episodes:
+                for action in episode.actions:
+                    if not _is_action(action):
+                        raise ValueError(f"{action!r:.60} is not an action")
         return self
 
     def write(self, path: str | Path) -> None:
-        text = _text({"format": FORMAT, "version": VERSION} | self.model_dump(exclude_defaults=True))
+        """Save the recording, in place of an earlier golden file but of nothing else."""
+        path = Path(path)
+        header = {"format": GOLDEN_FORMAT.name, "version": GOLDEN_FORMAT.version}
+        text = _text(header | self.model_dump(exclude_defaults=True))
         if len(text) > MAX_JSON_BYTES:
             raise ValueError(
                 f"{path} would pass the limit of {MAX_JSON_BYTES:,} bytes; record fewer episodes"
             )
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with atomic(path) as file:
-            file.write(f"{text}\n".encode())
+        if path.exists() and not _is_replaceable(path):
+            raise ValueError(f"{path} is not a golden file, so qdesk will not replace it")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_bytes(path, f"{text}\n".encode())
 
-    @classmethod
-    def read(cls, path: str | Path) -> Self:
+    @staticmethod
+    def read(path: str | Path) -> "Golden":
         if not Path(path).is_file():
             raise ValueError(f"there is no golden file at {path}")
-        try:
-            if Path(path).stat().st_size > MAX_JSON_BYTES:
-                raise ValueError(f"it is past the limit of {MAX_JSON_BYTES:,} bytes")
-            document = json.loads(Path(path).read_bytes())
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"{path} is damaged: {error}") from None
-        check_format(path, document, FORMAT, VERSION)
-        try:
-            return cls(**{key: value for key, value in document.items() if key not in ("format", "version")})
-        except ValueError as error:
-            raise ValueError(f"{path} is damaged: {error!s:.300}") from None
+        return GOLDEN_FORMAT.read(path)
 
 
-def _text(value: Any, margin: str = "") -> str:
+GOLDEN_FORMAT = Format("qdesk-golden", Golden)
+
+
+def _is_action(action: object) -> bool:
+    """Whether it is a qdesk env's: a whole number, or a list of numbers."""
+    if isinstance(action, list):
+        return bool(action) and all(type(part) in (int, float) for part in action)
+    return type(action) is int
+
+
+def _is_replaceable(path: Path) -> bool:
+    if not path.is_file() or path.stat().st_size > MAX_JSON_BYTES:
+        return False
+    content = path.read_bytes()
+    return not content or bool(SIGNATURE.search(content))
+
+
+def _text(value: object, margin: str = "") -> str:
     """JSON with a line for each key, and each series of numbers on one line."""
     inner = margin + "  "
     if isinstance(value, dict) and value:

@@ -4,39 +4,69 @@ import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import gymnasium as gym
 import numpy as np
 
 from ...envs import SingleEnv, Task
 from ...envs.core.tape import MAX_STEPS
-from ..runs.run import versions
+from ..imports import IMPORT_HINT
+from ..runs.records import versions
 from .file import Ending, Episode, Golden
 from .tasks import describe, in_order, market_tape, rebuild, rewards_on_tape
 
 MAX_EPISODES = 1_000
 
 Env = gym.Env[Any, Any]
+Actor = Callable[[Any], Any]
+"""From an observation to an action, in whatever spaces the env has."""
+
+
+@runtime_checkable
+class Predictor(Protocol):
+    """A qdesk agent or a Stable-Baselines3 model."""
+
+    def predict(self, obs: Any, /, *, deterministic: bool) -> tuple[Any, Any]: ...
+
+
+Policy = Predictor | Actor
+
+
+class Step(NamedTuple):
+    obs: Any
+    reward: float
+    ending: Ending
+    cost: float
+    """A qdesk env's cost so far, in currency; NaN for any other env."""
 
 
 def record(
     env: Env,
-    policy: Any = None,
+    policy: Policy | None = None,
     *,
     seed: int = 0,
     episodes: int = 3,
     max_steps: int = MAX_STEPS,
     tolerance: float = 1e-9,
 ) -> Golden:
-    """Play any Gymnasium env with a function of the observation, an agent with `predict`, or at random."""
+    """Play a few episodes of any single Gymnasium env, and return them to be saved or compared.
+
+    Args:
+        env: it must repeat itself after a seeded reset.
+        policy: a function of the observation, or an agent with `predict`; by default seeded random actions.
+        seed: episode i has seed `seed + i`.
+        episodes: how many to play.
+        max_steps: where to cut an episode that has not ended.
+        tolerance: later values agree with these if within it, absolutely or relatively.
+    """
     if not isinstance(env, gym.Env):
         raise ValueError(f"a golden file needs a single gymnasium.Env, not a {type(env).__name__}")
     if not 1 <= episodes <= MAX_EPISODES:
         raise ValueError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")
     if seed < 0 or max_steps < 1:
         raise ValueError(f"seed must be at least 0 and max_steps at least 1, not {seed} and {max_steps}")
-    act, task = _actor(env.action_space, policy, seed), _task(env)
+    act = _actor(env.action_space, policy, seed)
     golden = Golden(
         policy="random" if policy is None else getattr(policy, "__name__", type(policy).__name__),
         tolerance=tolerance,
@@ -45,7 +75,7 @@ def record(
     )
     if found := compare(golden, env):
         raise ValueError(f"the env does not repeat itself after a seeded reset: {found.splitlines()[0]}")
-    if task:
+    if task := _task(env):
         settings, replayed = describe(task)
         alone = golden.model_copy(update={"env": settings, "replayed": replayed})
         if _stands_alone(alone):
@@ -59,13 +89,15 @@ def check(path: str | Path) -> str | None:
     try:
         env = rebuild(golden)
     except (ValueError, TypeError) as error:
-        raise ValueError(f"cannot replay {path}: {error}") from None
+        hint = f". {IMPORT_HINT}" if golden.env else ""
+        raise ValueError(f"cannot replay {path}: {error}{hint}") from None
     return compare(golden, env)
 
 
 def compare(golden: Golden, env: Env) -> str | None:
     """Replay a recording's actions on `env`, and say what differs first and why, if anything."""
-    task, tolerance = _task(env), golden.tolerance
+    task = _task(env)
+    tolerance = golden.tolerance
     rewards = _first(golden, lambda index, episode: _replay(env, index, episode, tolerance))
     paths = task and _first(golden, lambda index, episode: _redraw(task, index, episode, tolerance))
     if not rewards and not paths:
@@ -74,17 +106,7 @@ def compare(golden: Golden, env: Env) -> str | None:
     if task and paths:
         lines.append(f"The market's paths changed: {paths}.")
         if env is env.unwrapped:  # a wrapper's effect on rewards cannot be replayed on a tape
-            rules = _first(
-                golden,
-                lambda _, episode: _gaps(
-                    "reward", episode.rewards, rewards_on_tape(task, episode), tolerance
-                ),
-            )
-            lines.append(
-                f"The rules changed too: on the recorded paths, {rules}."
-                if rules
-                else "The rules are the same: they give the recorded rewards on the recorded paths."
-            )
+            lines.append(_rules_on_recorded_paths(golden, task))
     elif task:
         lines.append("The rules changed: the market's paths are as recorded.")
     if task and golden.env:
@@ -92,46 +114,69 @@ def compare(golden: Golden, env: Env) -> str | None:
     return "\n".join(lines + _changes("Version of", golden.versions, versions()))
 
 
+def _rules_on_recorded_paths(golden: Golden, task: Task) -> str:
+    def differences(_: int, episode: Episode) -> Iterator[str]:
+        return _gaps("reward", episode.rewards, rewards_on_tape(task, episode), golden.tolerance)
+
+    if found := _first(golden, differences):
+        return f"The rules changed too: on the recorded paths, {found}."
+    return "The rules are the same: they give the recorded rewards on the recorded paths."
+
+
 def _task(env: Env) -> Task | None:
     return env.unwrapped.task if isinstance(env.unwrapped, SingleEnv) else None
 
 
-def _actor(space: gym.Space[Any], policy: Any, seed: int) -> Callable[[Any], Any]:
+def _actor(space: gym.Space[Any], policy: Policy | None, seed: int) -> Actor:
     if policy is None:
         own = copy.deepcopy(space)
         own.seed(seed)
         return lambda _: own.sample()
-    if hasattr(policy, "predict"):
+    if isinstance(policy, Predictor):
         return lambda obs: policy.predict(obs, deterministic=True)[0]
     return policy
 
 
 def _reset(env: Env, index: int, seed: int) -> Any:
     task = _task(env)
-    return env.reset(seed=None if index and task and in_order(task) else seed)[0]
+    if index and task and in_order(task):  # a seed would start history again at its first episode
+        return env.reset()[0]
+    return env.reset(seed=seed)[0]
 
 
-def _step(env: Env, action: Any) -> tuple[Any, float, Ending, float]:
+def _step(env: Env, action: Any) -> Step:
     """Take an action as the file holds it, so that recording and replay round it alike."""
     obs, reward, terminated, truncated, info = env.step(env.action_space.from_jsonable(action)[0])
-    ending = "terminated" if terminated else "truncated" if truncated else "still running"
-    return obs, float(reward), ending, float(info.get("cost", math.nan)) if _task(env) else math.nan
+    ending: Ending = "still running"
+    if terminated:
+        ending = "terminated"
+    elif truncated:
+        ending = "truncated"
+    cost = info.get("cost", math.nan) if _task(env) else math.nan
+    return Step(obs, float(reward), ending, float(cost))
 
 
-def _play(env: Env, index: int, seed: int, act: Callable[[Any], Any], max_steps: int) -> Episode:
-    obs, task = _reset(env, index, seed), _task(env)
-    actions, rewards, ending, cost = [], [], "still running", math.nan
-    while ending == "still running" and len(rewards) < max_steps:
-        action = act(obs)
+def _play(env: Env, index: int, seed: int, act: Actor, max_steps: int) -> Episode:
+    step = Step(_reset(env, index, seed), 0.0, "still running", math.nan)
+    actions = []
+    rewards: list[float] = []
+    while step.ending == "still running" and len(rewards) < max_steps:
+        action = act(step.obs)
         batch = env.action_space.to_jsonable([np.asarray(action) if isinstance(action, list) else action])
-        obs, reward, ending, cost = _step(env, batch)
-        if not math.isfinite(reward):
-            raise ValueError(f"episode {index}, step {len(rewards)}: the reward is {reward}")
+        step = _step(env, batch)
+        if not math.isfinite(step.reward):
+            raise ValueError(f"episode {index}, step {len(rewards)}: the reward is {step.reward}")
         actions.append(batch[0] if _flat(env.action_space) else batch)
-        rewards.append(reward)
-    tape = market_tape(task, index, seed) if task else {}
-    known = None if math.isnan(cost) else cost
-    return Episode(seed=seed, tape=tape, actions=actions, rewards=rewards, cost=known, ending=ending)
+        rewards.append(step.reward)
+    task = _task(env)
+    return Episode(
+        seed=seed,
+        tape=market_tape(task, index, seed) if task else {},
+        actions=actions,
+        rewards=rewards,
+        cost=None if math.isnan(step.cost) else step.cost,
+        ending=step.ending,
+    )
 
 
 def _flat(space: gym.Space[Any]) -> bool:

@@ -10,11 +10,11 @@ from ...envs.core import ledger
 from ...envs.core.batch import Batch
 from ...envs.core.config import Config, unknown
 from ...envs.markets import MARKETS, Featured, Paths, Replay, draw
-from ..runs.config import Settings
+from ...storage.envelope import Document
 from .file import Episode, Golden
 
 
-def describe(task: Task) -> tuple[Settings | None, bool]:
+def describe(task: Task) -> tuple[Document | None, bool]:
     """A golden file's `env` and `replayed`. Defaults are left out, so that a changed default is caught."""
     ids = [name for name, kind in TASKS.items() if type(task) is kind]
     if not ids:
@@ -39,7 +39,7 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def build(env: Settings) -> SingleEnv:
+def build(env: Document) -> SingleEnv:
     """An env from an id and keywords. Unlike `gym.make`, it imports nothing that the id names."""
     settings = dict(env)
     name = settings.pop("id", None)
@@ -57,7 +57,7 @@ def rebuild(golden: Golden) -> SingleEnv:
     tapes = [episode.tape for episode in golden.episodes]
     if any("price" not in tape or tape.keys() != tapes[0].keys() for tape in tapes):
         raise ValueError("every episode needs a tape with the same columns, price among them")
-    columns: Settings = {
+    columns: Document = {
         name: [np.broadcast_to(tape[name], len(tape["price"])) for tape in tapes] for name in tapes[0]
     }
     if clash := columns.keys() & {"self", "prices", "shuffle", "observed"}:

@@ -1,20 +1,37 @@
 """Train a run, in memory or into a folder that survives being interrupted."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import shutil
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from ...agents import Agent
+from ...storage.output import Writer
 from ..evaluation.contest import evaluate
-from . import run as files
 from .config import RunConfig, read_config
+from .folder import (
+    AGENT,
+    CHECKPOINT,
+    HISTORY,
+    METRICS,
+    RUN,
+    RUN_FILES,
+    copy_run,
+    holds_run,
+    read_contents,
+    read_problem,
+    run_output,
+    write_problem,
+)
 from .problem import Problem, pose
+from .records import METRICS_FORMAT
 from .run import Run
+
+SUCCESSOR = ".qdesk-next"
+"""The folder, inside a run's, in which the run that is to overwrite it trains until it has finished."""
+RESULTS = (CHECKPOINT, AGENT, METRICS)
 
 
 def train(
@@ -25,84 +42,111 @@ def train(
     resume: bool = False,
     progress: bool = False,
 ) -> Run:
-    """Train the agent of a config, a preset's name or a TOML file.
+    """Train an agent.
 
-    With `out`, the run is evaluated and kept in that folder, with a checkpoint after every round. A folder
-    that holds a run is refused, unless `resume` goes on with it or `overwrite` replaces it.
+    Args:
+        config: a config, a preset's name, a TOML file, or the tables of one.
+        out: the folder in which to keep the run and its evaluation, with a checkpoint after every round.
+            One that holds a run is refused, unless `overwrite` or `resume` is set.
+        overwrite: replace the run in `out`, once the new one has finished.
+        resume: go on with the run in `out` from its last checkpoint.
+        progress: show a progress bar.
     """
     config = config if isinstance(config, RunConfig) else read_config(config)
     if out is None:
         problem = pose(config)
-        return Run(problem, _learn(problem, problem.new_agent(), None, progress))
-    folder, settings = Path(out), config.to_dict()
-    _refuse_taken(folder, overwrite or resume)
-    fresh = None if resume and (folder / files.RUN).exists() else pose(config)
-    with claimed(folder):
-        _refuse_taken(folder, overwrite or resume)
-        problem = fresh or files.read_problem(folder)
-        if changed := [key for key, value in problem.config.to_dict().items() if settings[key] != value]:
-            raise ValueError(f"cannot resume {folder}: it was started with another {changed[0]!r}")
-        saved = (
-            []
-            if fresh
-            else [folder / name for name in (files.AGENT, files.CHECKPOINT) if (folder / name).exists()]
-        )
-        agent = Agent.load(saved[0]) if saved else problem.new_agent()
+        return Run(problem, _learn(problem, problem.new_agent(), progress))
 
-        def checkpoint(agent: Agent) -> None:
-            if fresh and len(agent.log) == 1:  # an old run goes only once the new one is known to start
-                _begin(folder, problem)
-            agent.save(folder / (files.AGENT if agent.finished else files.CHECKPOINT))
+    folder = Path(out)
+    config.to_dict()  # a config that cannot be saved is refused before any work
+    resuming = resume and holds_run(folder)
+    workplace = _resumable(folder, config) if resuming else _workplace(folder, overwrite)
+    names = list(RESULTS)
+    if not resuming or workplace != folder:
+        names += [RUN, HISTORY] if config.data else [RUN]
+    inputs = list(config.data.paths().values()) if config.data else []
+    output = run_output(folder, inputs)
+    output.check(names)
 
-        if not agent.finished:
-            _learn(problem, agent, checkpoint, progress)
-        (folder / files.CHECKPOINT).unlink(missing_ok=True)
-        metrics = evaluate(Run(problem, agent))
-        files.write_json(folder / files.METRICS, "qdesk-metrics", metrics)
+    fresh = None if resuming else pose(config)
+    with output.writing(names) as writer:
+        if not resuming:  # another process may have left a run here in the meantime
+            workplace = _workplace(folder, overwrite)
+        if workplace == folder:
+            return _train_in(writer, fresh, progress)
+        with run_output(workplace, inputs).writing(names) as successor:
+            run = _train_in(successor, fresh, progress)
+        copy_run(workplace, writer)
+        shutil.rmtree(workplace)
+    return Run(run.problem, run.agent, run.metrics, folder)
+
+
+def config_to_resume(folder: Path) -> RunConfig:
+    """The config of the training that was last started in a run folder."""
+    return read_problem(_started(folder)[0]).config
+
+
+def _started(folder: Path) -> list[Path]:
+    """The runs in a folder, the latest first."""
+    return [each for each in (folder / SUCCESSOR, folder) if holds_run(each)]
+
+
+def _resumable(folder: Path, config: RunConfig) -> Path:
+    """Where in `folder` the run with this config is."""
+    wanted = config.to_dict()
+    changed: list[str] = []
+    for place in _started(folder):
+        saved = read_contents(place).problem.config.to_dict()
+        changed = [key for key in saved | wanted if saved.get(key) != wanted.get(key)]
+        if not changed:
+            return place
+    raise ValueError(f"cannot resume {folder}: it was started with another {changed[0]!r}")
+
+
+def _workplace(folder: Path, overwrite: bool) -> Path:
+    """Where a new run for `folder` trains."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, not a folder")
+    if holds_run(folder):
+        if not overwrite:
+            raise ValueError(f"{folder} already holds a run; pass --resume, --overwrite or another --out")
+        return folder / SUCCESSOR
+    if not overwrite and any((folder / name).exists() for name in RESULTS):
+        raise ValueError(f"{folder} holds files that a run would replace, but no {RUN}; choose another --out")
+    return folder
+
+
+def _train_in(writer: Writer, fresh: Problem | None, progress: bool) -> Run:
+    """Train a `fresh` problem in a claimed folder, or else go on with the one that it holds."""
+    folder = writer.output.folder
+    if fresh is None:
+        problem, saved, _ = read_contents(folder)
+        agent = saved or problem.new_agent()
+    else:
+        problem = fresh
+        agent = problem.new_agent()
+
+    def checkpoint(agent: Agent) -> None:
+        first = fresh is not None and len(agent.log) == 1
+        with writer.replacing(RUN_FILES if first else [CHECKPOINT], adopt=[RUN]) as staged:
+            if first:  # only now is the run known to start
+                write_problem(staged, problem)
+            agent.save(staged / (AGENT if agent.finished else CHECKPOINT))
+
+    if not agent.finished:
+        _learn(problem, agent, progress, checkpoint)
+    metrics = dict(evaluate(Run(problem, agent)))
+    with writer.replacing([CHECKPOINT], adopt=[RUN, AGENT]) as staged:
+        METRICS_FORMAT.write(staged / METRICS, metrics)
     return Run(problem, agent, metrics, folder)
 
 
-def _begin(folder: Path, problem: Problem) -> None:
-    """Put a new run's first files in the folder, removing an old run's only once they are on disk."""
-    with TemporaryDirectory(prefix=".new-", dir=folder) as staged:
-        files.write_problem(Path(staged), problem)
-        for name in (files.METRICS, "report.html", files.AGENT, files.CHECKPOINT, files.RUN, files.HISTORY):
-            (folder / name).unlink(missing_ok=True)
-        for path in sorted(Path(staged).iterdir()):  # run.json last: it is what makes the folder a run
-            path.replace(folder / path.name)
-
-
-def _refuse_taken(folder: Path, allowed: bool) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file, not a folder")
-    if (folder / files.RUN).exists():
-        if not allowed:
-            raise ValueError(f"{folder} already holds a run; pass --resume, --overwrite or another --out")
-    elif any((folder / name).exists() for name in (files.AGENT, files.CHECKPOINT, files.METRICS)):
-        raise ValueError(
-            f"{folder} holds files that a run would replace, but no {files.RUN}; choose another --out"
-        )
-
-
-@contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    """Be the only process that writes to a folder. The claim ends with the process, however it dies."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise ValueError(f"another process is writing to {folder}") from None
-    with lock:
-        for leftover in folder.glob(".*.partial"):
-            leftover.unlink()
-        yield
-
-
-def _learn(problem: Problem, agent: Agent, checkpoint: Any, progress: bool) -> Agent:
-    start = max(len(agent.log) - 1, 0)
+def _learn(
+    problem: Problem, agent: Agent, progress: bool, checkpoint: Callable[[Agent], None] | None = None
+) -> Agent:
     with tqdm(
         total=agent.settings.rounds,
-        initial=start,
+        initial=max(len(agent.log) - 1, 0),
         desc=f"training {agent.kind}",
         unit="round",
         disable=not progress,
@@ -112,10 +156,9 @@ def _learn(problem: Problem, agent: Agent, checkpoint: Any, progress: bool) -> A
         def on_round(agent: Agent) -> None:
             if checkpoint:
                 checkpoint(agent)
-            bar.set_postfix(
-                {name: agent.log[-1][name] for name in ("training", "validation") if name in agent.log[-1]},
-                refresh=False,
-            )
+            latest = agent.log[-1]
+            scores = {name: latest[name] for name in ("training", "validation") if name in latest}
+            bar.set_postfix(scores, refresh=False)
             bar.update(len(agent.log) - 1 - bar.n)
 
         return problem.learn(agent, on_round)

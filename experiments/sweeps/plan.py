@@ -2,30 +2,37 @@
 
 import hashlib
 import itertools
-import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from ...envs import TASKS
 from ...envs.core.config import Config
+from ...storage.envelope import Document, digest
 from ..data.dataset import DataConfig
-from ..runs.config import RunConfig, Settings, read_config, read_toml
+from ..imports import UserModule
+from ..runs.config import RunConfig, read_config, read_toml
+from .results import Values
+from .trial import Trial
 
 MAX_TRIALS = 10_000
+KEY_LENGTH = 16
+"""Hexadecimal digits in a trial's key: 64 bits, far too many for `MAX_TRIALS` to collide."""
 
 
-def dotted(table: Settings, prefix: str = "") -> Settings:
+def dotted(table: Document, prefix: str = "") -> Document:
     """`{"env": {"steps": 5}}` as `{"env.steps": 5}`."""
     flat = {}
     for key, value in table.items():
-        flat |= (
-            dotted(value, f"{prefix}{key}.") if value and isinstance(value, dict) else {prefix + key: value}
-        )
+        if value and isinstance(value, dict):
+            flat |= dotted(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value
     return flat
 
 
@@ -36,12 +43,13 @@ class SweepConfig(Config):
     config: str | None = None
     seeds: tuple[Annotated[int, Field(ge=0, lt=2**63)], ...] = Field(default=(0, 1, 2), min_length=1)
     pick: Literal["objective", "mean", "std", "cvar95", "Y", "gap"] = "objective"
-    set: Settings = Field(default_factory=dict)
-    grid: Settings = Field(default_factory=dict)
+    set: Document = Field(default_factory=dict)
+    grid: Document = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        grid, fixed = dotted(self.grid), dotted(self.set)
+        grid = dotted(self.grid)
+        fixed = dotted(self.set)
         if (self.preset is None) == (self.config is None):
             raise ValueError("give either preset or config")
         if len(set(self.seeds)) < len(self.seeds):
@@ -58,37 +66,32 @@ class SweepConfig(Config):
         return self
 
 
-@dataclass(frozen=True)
-class Trial:
-    """One setting with one seed. `key` changes with anything that could change its result."""
-
-    key: str
-    config: Settings
-    paths: dict[str, str]
-    """The user's data files, by their field of `[data]`."""
-
-
 @dataclass
 class Point:
     """One setting of the grid: a trial for each seed, or else why its config is refused."""
 
-    values: Settings
+    values: Values
     trials: list[Trial] = field(default_factory=list)
     error: str = ""
     objective: str = ""
 
 
 class Plan:
-    """The `points` of a sweep file, and the bytes of the data `files` that they name, each read once."""
+    """The `points` of a sweep file, and the bytes of the data `files` that they name, each read once.
 
-    def __init__(self, file: Path) -> None:
+    `modules` are the user's, whose code is part of each trial's key.
+    """
+
+    def __init__(self, file: Path, modules: Sequence[UserModule] = ()) -> None:
         settings = read_toml(file)
         try:
             self.sweep = SweepConfig(**settings)
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{file}: {error}") from None
         self.files: dict[str, bytes] = {}
-        self._folder, self._hashes = file.parent, {}
+        self._folder = file.parent
+        self._hashes: dict[str, str] = {}
+        self._code = [version("qdesk"), *(_sha256(module.source) for module in modules)]
         grid = dotted(self.sweep.grid)
         self.points = [
             self._point(dict(zip(grid, values, strict=True))) for values in itertools.product(*grid.values())
@@ -102,27 +105,29 @@ class Plan:
                 'cannot be compared; set pick to "Y", "cvar95", "mean", "std" or "gap"'
             )
 
-    def _point(self, values: Settings) -> Point:
+    def _point(self, values: Values) -> Point:
         try:
             config = read_config(self._source(), self._overrides(values))
-            given = config.data.paths() if config.data else {}
-            paths = {name: str(path) for name, path in given.items() if getattr(config.data, name)}
+            paths = _given_paths(config)
             hashes = {name: self._hash(path) for name, path in paths.items()}
-            settings, objective = config.to_dict(), _objective(config)
+            settings = config.to_dict()
+            objective = _objective(config)
         except (ValueError, OSError) as error:
             return Point(values, error=str(error))
         # Neither the description nor where the data lies changes a result.
-        same = settings | {"description": "", "data": config.data and settings["data"] | hashes}
+        essence = settings | {"description": ""}
+        if config.data:
+            essence["data"] = settings["data"] | hashes
         trials = []
         for seed in self.sweep.seeds:
-            key = _sha256(json.dumps([version("qdesk"), same | {"seed": seed}], sort_keys=True).encode())
-            trials.append(Trial(key[:16], settings | {"seed": seed}, paths))
+            key = digest([*self._code, essence | {"seed": seed}])[:KEY_LENGTH]
+            trials.append(Trial(key, settings | {"seed": seed}, paths))
         return Point(values, trials, objective=objective)
 
-    def _source(self) -> Any:
+    def _source(self) -> Path | Document:
         return self._folder / self.sweep.config if self.sweep.config else {"preset": self.sweep.preset}
 
-    def _overrides(self, values: Settings) -> Settings:
+    def _overrides(self, values: Values) -> Document:
         """Dotted settings, whole tables before their parts, with paths relative to the sweep file."""
         given = sorted((values | dotted(self.sweep.set)).items(), key=lambda item: item[0].count("."))
         overrides = dotted(dict(given))
@@ -138,6 +143,14 @@ class Plan:
             self.files[path] = Path(path).read_bytes()
             self._hashes[path] = _sha256(self.files[path])
         return self._hashes[path]
+
+
+def _given_paths(config: RunConfig) -> dict[str, str]:
+    """The data files that the user named, by field. The one that qdesk ships with is on every worker."""
+    if config.data is None:
+        return {}
+    fields = dict(config.data)
+    return {name: str(path) for name, path in config.data.paths().items() if fields[name]}
 
 
 def _sha256(content: bytes) -> str:

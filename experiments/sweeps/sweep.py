@@ -1,24 +1,26 @@
 """`qdesk sweep`: train a grid of settings over several seeds, pick on validation, and test the winner."""
 
-import csv
-import io
-import shutil
-from contextlib import closing
+from collections.abc import Sequence
 from pathlib import Path
 
-from tqdm import tqdm
-
-from ...storage.atomic import atomic
-from ..runs.config import Settings
-from ..runs.run import load, read_json, write_json
-from ..runs.training import claimed, train
+from ...storage.envelope import Document, Format, UnreadableError, read_document, unchanged
+from ...storage.output import Output, Writer
+from ...storage.spreadsheet import write_csv
+from ..imports import import_user_module
+from ..jobs.job import Workers
+from ..jobs.runner import run_jobs
+from .description import describe_failure
 from .plan import Plan
-from .summary import across_seeds, ranked, trial_rows
-from .trial import finished, keep
-from .workers import locally, on_ray
+from .results import SweepResult, TrialRow, Winner
+from .summary import across_seeds, complete_settings, ranked, same_problem, trial_rows
+from .trial import TrialStore
+from .winner import WINNER, check_replaceable, promote, retire_others, winner_folder
 
-SUMMARY, TABLE, TRIALS, WINNER = "sweep.json", "trials.csv", "trials", "winner"
-FORMAT = "qdesk-sweep"
+SUMMARY = "sweep.json"
+TABLE = "trials.csv"
+TRIALS = "trials"
+SUMMARY_FORMAT = Format("qdesk-sweep", Document, version=2, migrations={1: unchanged}, checksum=True)
+"""It holds a `SweepResult`, or nothing until the folder's first sweep has finished."""
 
 
 def sweep(
@@ -27,79 +29,96 @@ def sweep(
     *,
     workers: int | None = None,
     ray: str | None = None,
+    imports: Sequence[str | Path] = (),
     progress: bool = False,
-) -> Settings:
-    """Run a sweep file's trials that `out` does not yet hold. docs/sweeps.md lists the keys of the result.
+) -> SweepResult:
+    """Run a sweep file's trials that `out` does not yet hold, and test the best setting.
 
-    At most `workers` trials run at once: in local processes, or on the Ray cluster at the address `ray`.
+    Args:
+        file: the sweep's TOML file.
+        out: its folder. An earlier result there stays until this one is complete.
+        workers: how many trials run at once; by default one for each core.
+        ray: the address of a Ray cluster to run on, or "auto"; None for local processes.
+        imports: your own modules, by dotted name or `.py` path, for every worker to import.
+        progress: show a progress bar.
     """
-    if workers is not None and workers < 1:
-        raise ValueError(f"workers must be at least 1, not {workers}")
-    plan, out = Plan(Path(file)), Path(out)
+    pool = Workers(workers, ray, [import_user_module(module) for module in imports])
+    plan = Plan(Path(file), pool.modules)
+    out = Path(out)
+    _check_folder(out, plan)
+    output = Output(out, [Path(path) for path in plan.files], recognise=_written_without_manifest)
+    with output.writing([SUMMARY, TABLE]) as writer:
+        if not (out / SUMMARY).exists():
+            with writer.replacing() as staged:
+                SUMMARY_FORMAT.write(staged / SUMMARY, {})
+        trials = [trial for point in plan.points for trial in point.trials]
+        label = "sweeping" if progress else None
+        outcomes = run_jobs(trials, TrialStore(out / TRIALS), pool, files=plan.files, progress=label)
+        return _conclude(writer, plan, trial_rows(plan, outcomes.by_key), outcomes.skipped)
+
+
+def _conclude(writer: Writer, plan: Plan, rows: list[TrialRow], skipped: int) -> SweepResult:
+    """Pick the winner, test it, and write the result."""
+    out = writer.output.folder
+    groups = complete_settings(rows)
+    if not groups:
+        earlier_result = SUMMARY_FORMAT.read(out / SUMMARY)
+        if not earlier_result:
+            with writer.replacing() as staged:
+                _write_table(staged / TABLE, rows)
+        first = next(row for row in rows if "error" in row)
+        raise ValueError(f"no setting finished on every seed; {describe_failure(first)}")
+
+    settings = ranked(groups, plan.sweep.pick)
+    best = settings[0]
+    winners = {
+        winner_folder(out, seed): out / TRIALS / trial.key
+        for seed, trial in zip(plan.sweep.seeds, plan.points[best["setting"]].trials, strict=True)
+    }
+    result = SweepResult(
+        pick=plan.sweep.pick,
+        seeds=list(plan.sweep.seeds),
+        settings=settings,
+        same_problem=same_problem(groups),
+        trials=rows,
+        skipped=skipped,
+        winner=Winner(**best, runs=[folder.relative_to(out).as_posix() for folder in winners]),
+        test=across_seeds(promote(winners)),
+    )
+    with writer.replacing() as staged:
+        _write_table(staged / TABLE, rows)
+        SUMMARY_FORMAT.write(staged / SUMMARY, dict(result))
+    retire_others(out, winners)
+    return result
+
+
+def _check_folder(out: Path, plan: Plan) -> None:
+    """Refuse, before any training, a folder in which the sweep would replace something of the user's."""
     if (out / SUMMARY).exists():
-        read_json(out / SUMMARY, FORMAT)
+        SUMMARY_FORMAT.read(out / SUMMARY)
     elif any((out / name).exists() for name in (TABLE, TRIALS, WINNER)):
         raise ValueError(
             f"{out} holds files that a sweep would replace, but no {SUMMARY}; choose another --out"
         )
-    with claimed(out):
-        write_json(out / SUMMARY, FORMAT, {})  # no stale result outlives a sweep that is cut short
-        outcomes, skipped = _run_trials(plan, out / TRIALS, workers, ray, progress)
-        rows = trial_rows(plan, outcomes)
-        _write_table(out / TABLE, rows)
-        result = ranked(plan, rows) | {"trials": rows, "skipped": skipped}
-        best = result["settings"][0]
-        runs = _promote(out, [row for row in rows if row["setting"] == best["setting"]])
-        result["winner"] = best | {"runs": [run.relative_to(out).as_posix() for run in runs]}
-        result["test"] = across_seeds([_test(run) for run in runs])
-        write_json(out / SUMMARY, FORMAT, result)
-    return result
+    for path in map(Path, plan.files):
+        if any(path.resolve().is_relative_to((out / name).resolve()) for name in (TRIALS, WINNER)):
+            raise ValueError(f"{path} is an input and could be overwritten; move it, or choose another --out")
+    for seed in plan.sweep.seeds:
+        check_replaceable(winner_folder(out, seed))
 
 
-def _run_trials(
-    plan: Plan, folder: Path, workers: int | None, ray: str | None, progress: bool
-) -> tuple[dict[str, Settings | str], int]:
-    """Each trial's evaluation on validation, or why it failed; and how many had finished before."""
-    trials = {trial.key: trial for point in plan.points for trial in point.trials}
-    outcomes = {key: record["validation"] for key in trials if (record := finished(folder / key))}
-    skipped, left = len(outcomes), [trial for key, trial in trials.items() if key not in outcomes]
-    if not left:
-        return outcomes, skipped
-    results = locally(left, plan.files, workers) if ray is None else on_ray(left, plan.files, workers, ray)
-    with closing(results):
-        for trial, result in tqdm(
-            results, "sweeping", len(trials), initial=skipped, unit="trial", disable=not progress, leave=False
-        ):
-            if not isinstance(result, str):
-                keep(folder / trial.key, result)
-            outcomes[trial.key] = result if isinstance(result, str) else result.validation
-    return outcomes, skipped
+def _written_without_manifest(path: Path) -> bool:
+    try:
+        return read_document(path.with_name(SUMMARY))["version"] == 1
+    except UnreadableError:
+        return False
 
 
-def _promote(out: Path, rows: list[Settings]) -> list[Path]:
-    """Copy these trials into the winner's folder, in place of an earlier winner's."""
-    sources = {out / WINNER / f"seed-{row['seed']}": out / TRIALS / row["trial"] for row in rows}
-    for old in (out / WINNER).glob("seed-*"):
-        if old not in sources or finished(old) != finished(sources[old]):
-            shutil.rmtree(old)
-    for target, source in sources.items():
-        if not target.exists():
-            shutil.copytree(source, target)
-    return list(sources)
-
-
-def _test(folder: Path) -> Settings:
-    """A run's evaluation on test. Resuming a finished run makes and keeps it."""
-    run = load(folder)
-    return run.metrics or train(run.config, folder, resume=True).metrics or {}
-
-
-def _write_table(path: Path, rows: list[Settings]) -> None:
-    from ..features.report import as_text
-
-    lines = [row["values"] | {key: row[key] for key in row if key != "values"} for row in rows]
-    names, text = list(dict.fromkeys(name for line in lines for name in line)), io.StringIO()
-    cells = [names, *([line.get(name) for name in names] for line in lines)]
-    csv.writer(text).writerows(map(as_text, line) for line in cells)
-    with atomic(path) as file:
-        file.write(text.getvalue().encode(errors="replace"))
+def _write_table(path: Path, rows: list[TrialRow]) -> None:
+    """The rows, with a column for each key of the grid in place of `values`."""
+    lines = []
+    for row in rows:
+        measures = {key: value for key, value in row.items() if key != "values"}
+        lines.append(row["values"] | measures)
+    header = list(dict.fromkeys(name for line in lines for name in line))
+    write_csv(path, header, ([line.get(name) for name in header] for line in lines))

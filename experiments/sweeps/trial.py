@@ -2,80 +2,126 @@
 
 import hashlib
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from threadpoolctl import threadpool_limits
-
-from ...storage.atomic import atomic
+from ...storage.atomic import write_bytes
+from ...storage.envelope import Document, Format, Record, unchanged
+from ...storage.output import MANIFEST, Output
 from ..data.dataset import load_dataset
 from ..evaluation.contest import evaluate
-from ..runs.config import RunConfig, Settings
+from ..jobs.job import Files
+from ..runs.config import RunConfig
+from ..runs.folder import AGENT, HISTORY, RUN, write_problem, written_without_manifest
 from ..runs.problem import Problem, pose
-from ..runs.run import AGENT, HISTORY, RUN, Run, read_json, write_json, write_problem
-from .plan import Trial
+from ..runs.run import Run
 
-TRIAL, FORMAT = "trial.json", "qdesk-trial"
+TRIAL = "trial.json"
+TRAINED_FILES = (RUN, HISTORY, AGENT)
+
+
+class TrialRecord(Record):
+    """What `trial.json` holds."""
+
+    sha256: str
+    """Of the `TRAINED_FILES`, joined."""
+    validation: Document
+    """The evaluation on validation."""
+
+
+TRIAL_FORMAT = Format("qdesk-trial", TrialRecord, version=2, migrations={1: unchanged}, checksum=True)
 
 
 class Trained(NamedTuple):
-    validation: Settings
+    validation: Document
     files: dict[str, bytes]
     """The run folder's content, by file name."""
 
 
-def run_trial(trial: Trial, files: dict[str, bytes]) -> Trained | str:
-    """Train, and evaluate on validation alone; or say why that failed. `files` has the data, by path."""
-    try:
-        with tempfile.TemporaryDirectory(prefix="qdesk-") as scratch, threadpool_limits(1):
+@dataclass(frozen=True)
+class Trial:
+    """One setting with one seed, as a job."""
+
+    key: str
+    config: Document
+    """Plain data, since it may name classes that a worker has yet to import."""
+    paths: dict[str, str]
+    """The user's data files, by their field of `[data]`."""
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(self.paths.values())
+
+    def run(self, files: Files) -> Trained:
+        """Train, and evaluate on validation alone."""
+        with tempfile.TemporaryDirectory(prefix="qdesk-") as scratch:
             folder = Path(scratch)
-            problem = _pose(trial, files, folder)
+            problem = self._pose(files, folder)
             run = Run(problem, problem.learn(problem.new_agent()))
             write_problem(folder, problem)
             run.agent.save(folder / AGENT)
             saved = {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
-            return Trained(evaluate(run, span="validation"), saved)
-    except Exception as error:
-        return str(error) if isinstance(error, ValueError) else repr(error)
+            return Trained(dict(evaluate(run, span="validation")), saved)
+
+    def _pose(self, files: Files, scratch: Path) -> Problem:
+        """The problem from copies of the data, with a config that still names the originals."""
+        config = RunConfig(**self.config)
+        if config.data is None:
+            return pose(config)
+        copies: dict[str, str] = {}
+        for field, path in self.paths.items():
+            copy = scratch / field / Path(path).name
+            copy.parent.mkdir()
+            copy.write_bytes(files[path])
+            copies[field] = str(copy)
+        try:
+            dataset = load_dataset(config.data.model_copy(update=copies))
+        except ValueError as error:
+            message = str(error)
+            for field, copy in copies.items():
+                message = message.replace(copy, self.paths[field])
+            raise ValueError(message) from None
+        return pose(config, dataset)
 
 
-def _pose(trial: Trial, files: dict[str, bytes], folder: Path) -> Problem:
-    """The problem from copies of the data, with a config that still names the originals."""
-    config = RunConfig(**trial.config)
-    if config.data is None:
-        return pose(config)
-    copies = {name: folder / name / Path(path).name for name, path in trial.paths.items()}
-    for name, copy in copies.items():
-        copy.parent.mkdir()
-        copy.write_bytes(files[trial.paths[name]])
+@dataclass(frozen=True)
+class TrialStore:
+    """Finished trials, each a run folder named by its key."""
+
+    folder: Path
+
+    def finished(self, key: str) -> TrialRecord | None:
+        return trial_record(self.folder / key)
+
+    def keep(self, key: str, result: Trained) -> TrialRecord:
+        folder = self.folder / key
+        names = [*TRAINED_FILES, TRIAL]
+        for name in [*names, MANIFEST]:  # a trial runs again only if what is left of it is damaged
+            (folder / name).unlink(missing_ok=True)
+        with Output(folder).writing(names) as writer, writer.replacing() as staged:
+            for name in result.files.keys() & TRAINED_FILES:
+                write_bytes(staged / name, result.files[name])
+            record = TrialRecord(sha256=_sha256(staged), validation=result.validation)
+            TRIAL_FORMAT.write(staged / TRIAL, record)
+        return record
+
+
+def trial_record(folder: Path) -> TrialRecord | None:
+    """The record of the trial in a folder, unless it or any of the run's files is missing or damaged."""
     try:
-        dataset = load_dataset(config.data.model_copy(update={name: str(copies[name]) for name in copies}))
-    except ValueError as error:
-        message = str(error)
-        for name, copy in copies.items():
-            message = message.replace(str(copy), trial.paths[name])
-        raise ValueError(message) from None
-    return pose(config, dataset)
-
-
-def keep(folder: Path, trained: Trained) -> None:
-    """Write a trial as a run folder. Its record comes last, and marks it as finished."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in trained.files.keys() & {RUN, HISTORY, AGENT}:
-        with atomic(folder / name) as file:
-            file.write(trained.files[name])
-    write_json(folder / TRIAL, FORMAT, {"sha256": _sha256(folder), "validation": trained.validation})
-
-
-def finished(folder: Path) -> Settings | None:
-    """A trial's record, unless it or any of the run's files is missing or damaged."""
-    try:
-        record = read_json(folder / TRIAL, FORMAT)
-        return record if record["sha256"] == _sha256(folder) else None
+        trial_output(folder).check([RUN])
+        record = TRIAL_FORMAT.read(folder / TRIAL)
+        return record if record.sha256 == _sha256(folder) else None
     except (ValueError, OSError):
         return None
 
 
+def trial_output(folder: Path) -> Output:
+    """A trial's run folder as a place to write."""
+    return Output(folder, recognise=lambda path: path.name == TRIAL or written_without_manifest(path))
+
+
 def _sha256(folder: Path) -> str:
-    paths = [folder / name for name in (RUN, HISTORY, AGENT)]
+    paths = [folder / name for name in TRAINED_FILES]
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths if path.exists())).hexdigest()

@@ -1,4 +1,4 @@
-"""Every preset's rewards, pinned. To record them again: pytest tests/golden --update-golden"""
+"""Every preset's rewards, pinned. To record them again: pytest tests/golden --qdesk-update-golden"""
 
 from pathlib import Path
 

@@ -17,10 +17,10 @@ import pytest
 
 from qdesk.experiments import evaluate, load, read_config, sweep, train
 from qdesk.experiments.cli import main
-from qdesk.experiments.sweeps import sweep as sweeps
+from qdesk.experiments.jobs import runner
+from qdesk.experiments.jobs.job import attempt
+from qdesk.experiments.sweeps.description import describe
 from qdesk.experiments.sweeps.plan import Plan
-from qdesk.experiments.sweeps.summary import describe
-from qdesk.experiments.sweeps.trial import run_trial
 
 SMALL = {"episodes": 500, "agent.timesteps": 4000, "agent.rounds": 2, "env.steps": 4}
 SET = "[set]\n" + "".join(f'"{key}" = {value}\n' for key, value in SMALL.items())
@@ -45,9 +45,9 @@ def ran(monkeypatch):
 
     def here(trials, files, workers):
         seen.extend(trials)
-        return ((trial, run_trial(trial, files)) for trial in trials)
+        return ((trial.key, attempt(trial, files, workers.modules)) for trial in trials)
 
-    monkeypatch.setattr(sweeps, "locally", here)
+    monkeypatch.setattr(runner, "locally", here)
     return seen
 
 
@@ -118,6 +118,40 @@ def test_running_again_trains_only_what_is_new_or_damaged(swept, tmp_path, ran):
     assert [load(run).config.env["action_levels"] for run in (out / "winner").iterdir()] == [[1, 2, 4]]
 
 
+def test_a_new_winner_spares_the_users_files(swept, tmp_path, ran):
+    out = shutil.copytree(swept[0] / "out", tmp_path / "out")
+    theirs = [
+        out / "winner" / name for name in ("seed-0/notes.txt", "seed-1/report.html", "seed-ideas/a.txt")
+    ]
+    for path in theirs:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    sweep(write(tmp_path, '"env.action_levels" = [[1, 2, 4]]', 'preset = "liquidation"\nseeds = [0]'), out)
+    assert [path.read_text() for path in theirs] == ["mine"] * 3
+    assert load(out / "winner/seed-0").config.env["action_levels"] == [1, 2, 4]
+    assert list((out / "winner/seed-1").iterdir()) == [theirs[1]]
+
+
+def test_a_table_that_the_user_edited_or_a_winner_they_retrained_is_refused(swept, tmp_path, ran):
+    out = shutil.copytree(swept[0] / "out", tmp_path / "out")
+    (out / "trials.csv").write_text("annotated")
+    with pytest.raises(ValueError, match=r"trials\.csv has changed"):
+        sweep(write(tmp_path, PACES), out)
+    (out / "trials.csv").unlink()
+    train(read_config("liquidation", SMALL), out / "winner/seed-1", overwrite=True)
+    with pytest.raises(ValueError, match="seed-1 no longer holds"):
+        sweep(write(tmp_path, PACES), out)
+    assert not ran
+
+
+def test_a_sweep_that_fails_leaves_the_earlier_result(swept, tmp_path, ran, snapshot):
+    out = shutil.copytree(swept[0] / "out", tmp_path / "out")
+    before = snapshot(out)
+    with pytest.raises(ValueError, match="no setting finished"):
+        sweep(write(tmp_path, '"env.action_levels" = ["none"]'), out)
+    assert snapshot(out) == before
+
+
 def test_data_travels_as_bytes_and_new_data_means_new_trials(tmp_path, ran):
     prices = tmp_path / "prices.csv"
     (tmp_path / "base.toml").write_text('preset = "hedging-history"\nagent = "td"\nfeatures = false')
@@ -128,7 +162,7 @@ def test_data_travels_as_bytes_and_new_data_means_new_trials(tmp_path, ran):
     assert load(tmp_path / "out/winner/seed-0").config.data.file == str(prices)
     assert sweep(file, tmp_path / "out")["skipped"] == 1
     prices.unlink()
-    remote = run_trial(plan.points[0].trials[0], plan.files)
+    remote = plan.points[0].trials[0].run(plan.files)
     assert remote.validation["policies"]["agent"]["objective"] == first["winner"]["validation"]
     write_prices(prices, 1)
     assert sweep(file, tmp_path / "out")["test"] != first["test"]
@@ -183,7 +217,7 @@ def test_a_bad_folder_or_option_is_refused(tmp_path, monkeypatch):
 
 
 def test_the_documented_sweep(tmp_path, monkeypatch, capsys, ran):
-    manual = (Path(__file__).parents[2] / "docs" / "sweeps.md").read_text("utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "sweeps.md").read_text("utf-8")
     file, commands = (re.findall(f"```{kind}\n(.*?)```", manual, re.S)[0] for kind in ("toml", "sh"))
     monkeypatch.chdir(tmp_path)
     Path("schemes.toml").write_text(re.sub(r"\[set\]\n.*\n", SET, file))

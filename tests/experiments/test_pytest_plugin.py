@@ -49,9 +49,11 @@ def test_a_users_suite_fails_until_recorded_and_again_after_a_change(tmp_path):
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
 
     (tmp_path / "test_mine.py").write_text(SUITE)
-    missing = suite()
-    assert "1 failed, 1 passed" in missing and "record it with pytest --update-golden" in missing
-    assert "2 passed" in suite("--update-golden")
+    own_option = 'def pytest_addoption(parser):\n    parser.addoption("--update-golden", action="store_true")'
+    (tmp_path / "conftest.py").write_text(own_option)
+    missing = suite("--update-golden")
+    assert "1 failed, 1 passed" in missing and "record it with pytest --qdesk-update-golden" in missing
+    assert "2 passed" in suite("--qdesk-update-golden")
     changed = suite(gravity=10.01)
     assert "1 failed" in changed and "episode 0, step 1: reward was" in changed
     assert (

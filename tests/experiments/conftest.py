@@ -58,3 +58,14 @@ def history(tmp_path_factory, quick, write_prices):
         read_config("hedging-history", quick | {"data.file": write_prices(folder / "prices.csv")}),
         folder / "run",
     )
+
+
+@pytest.fixture(scope="session")
+def snapshot():
+    """The bytes of every file under a folder, but for qdesk's scratch files."""
+
+    def take(folder):
+        files = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
+        return {name: path.read_bytes() for name, path in files.items() if ".qdesk-" not in str(name)}
+
+    return take

@@ -1,9 +1,12 @@
 import csv
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from qdesk.experiments.data.dataset import DataConfig, load_dataset
@@ -61,7 +64,51 @@ def test_bad_input_is_refused(folder, tmp_path):
         write_features(prices, tmp_path / "out", {"feature": {}})
     with pytest.raises(ValueError, match="overwritten"):
         write_features(prices, tmp_path, {})
-    with pytest.raises(ValueError, match="cannot write"):
+    with pytest.raises(ValueError, match="is a file, not a folder"):
         write_features(prices, prices, {})
     assert prices.read_bytes() == original
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["features.csv", "features.json", "scree.png"])
+def test_a_users_file_is_never_replaced(folder, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(ValueError, match=f"{name} is not a file that qdesk wrote"):
+        write_features(folder / "prices.csv", tmp_path, {}, overwrite=True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_other_features_replace_these_only_when_asked_and_whole(
+    folder, summary, tmp_path, monkeypatch, snapshot
+):
+    out = shutil.copytree(folder / "out", tmp_path / "out")
+    with pytest.raises(ValueError, match="pass --overwrite"):
+        write_features(folder / "prices.csv", out, {})
+
+    def full_disk(*arguments, **keywords):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Figure, "savefig", full_disk)
+        with pytest.raises(ValueError, match="No space left"):
+            write_features(folder / "prices.csv", out, {}, overwrite=True)
+    assert snapshot(out) == snapshot(folder / "out")
+
+    first = write_features(folder / "prices.csv", out, {}, overwrite=True)
+    assert not (out / "forecast.png").exists()
+    assert write_features(folder / "prices.csv", out, {}) == first
+
+
+def test_features_that_the_release_wrote_can_be_written_again(tmp_path):
+    released = Path(__file__).parents[2] / "released" / "0.1.0"
+    out = shutil.copytree(released / "features", tmp_path / "out")
+    settings = {"features": json.loads((out / "features.json").read_text())["config"]}
+    assert "scree.png" in write_features(released / "daily.csv", out, settings)
+
+
+def test_a_line_break_in_a_headline_starts_no_row(folder, tmp_path):
+    pd.DataFrame({"Title": ["x\r=2+2 y"] * 2}, DAYS[[50, 50]]).to_parquet(tmp_path / "news.parquet")
+    write_features(folder / "prices.csv", tmp_path, {"data": {"news": str(tmp_path / "news.parquet")}})
+    lines = (tmp_path / "cleaning.csv").read_text().splitlines()
+    assert [line for line in lines if "=2+2" in line and "repeated headline" in line]
+    assert not [line for line in lines if line.startswith("=")]

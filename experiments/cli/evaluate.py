@@ -1,0 +1,48 @@
+"""Score a saved run on held-out episodes."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from .options import add_set, overrides, set_tables, shows_progress
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("run", type=Path, metavar="DIR")
+    parser.add_argument("--data", metavar="FILE", help="new prices, with the features as fitted")
+    add_set(parser, "data.dayfirst=true")
+    parser.add_argument("--episodes", type=int, metavar="N")
+    parser.add_argument("--seed", type=int, metavar="N")
+    parser.add_argument(
+        "--policy", action="append", default=[], metavar="NAME", help="score only this policy; repeatable"
+    )
+    parser.add_argument(
+        "--walk-forward", type=int, metavar="FOLDS", help="refit features and agent in each fold"
+    )
+    parser.add_argument("--json", action="store_true")
+
+
+def run(args: Namespace) -> None:
+    from ..evaluation.contest import evaluate
+    from ..evaluation.verdict import table
+    from ..runs.config import read_config
+    from ..runs.run import load
+
+    saved = load(args.run)
+    settings = set_tables(args, "data").get("data")
+    if args.walk_forward is not None:
+        from ..evaluation.walk_forward import walk_forward
+
+        if args.episodes is not None or args.policy:
+            raise ValueError("--walk-forward scores every policy on every episode: drop --episodes, --policy")
+        changed = overrides(args, {"seed": args.seed, "data.file": args.data})
+        config = read_config(saved.config.to_dict(), changed)
+        result = walk_forward(config, args.walk_forward, progress=shows_progress())
+    elif settings and not args.data:
+        raise ValueError("--set data.KEY says how to read --data, which is not given")
+    else:
+        only = tuple(args.policy) or None
+        result = evaluate(
+            saved, data=args.data, settings=settings, episodes=args.episodes, seed=args.seed, policies=only
+        )
+    print(json.dumps(result, indent=1) if args.json else table(result))

@@ -1,0 +1,75 @@
+"""The commands put together, and the exit status of one."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import Protocol
+
+from ..imports import import_user_module
+from . import act, evaluate, features, golden, presets, report, sweep, train
+from .options import Parser
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+class Command(Protocol):
+    """A module that is one subcommand. Its docstring is its line in `--help`."""
+
+    def add_arguments(self, parser: ArgumentParser) -> None: ...
+
+    def run(self, args: Namespace) -> int | None: ...
+
+
+COMMANDS: dict[str, Command] = {
+    "train": train,
+    "evaluate": evaluate,
+    "act": act,
+    "features": features,
+    "report": report,
+    "sweep": sweep,
+    "golden": golden,
+    "presets": presets,
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status: 2 for bad input, 1 for a failed check."""
+    args = _parser().parse_args(argv)
+    args.imports = args.leading_imports + args.imports
+    try:
+        for module in args.imports:
+            import_user_module(module)
+        return args.command.run(args) or 0
+    except BrokenPipeError:
+        return 0
+    except (ValueError, OSError, MemoryError) as error:
+        print(f"qdesk: {str(error) or 'out of memory'}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _parser() -> ArgumentParser:
+    parser = Parser(
+        prog="qdesk", description="Reinforcement learning for selling a block and hedging a derivative."
+    )
+    _add_import(parser, "leading_imports")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
+        subparser.set_defaults(command=command)
+        command.add_arguments(subparser)
+        _add_import(subparser, "imports")
+    return parser
+
+
+def _add_import(parser: ArgumentParser, destination: str) -> None:
+    parser.add_argument(
+        "--import",
+        dest=destination,
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="a dotted name or .py file that defines your own agents, tasks or markets; repeatable",
+    )
