@@ -7,9 +7,9 @@ import pytest
 from qdesk.experiments.cli import main
 
 OWN_AGENT = """
-from qdesk.agents import TD
+from qdesk.agents import FittedQ
 
-class Mine(TD):
+class Mine(FittedQ):
     kind = "mine"
 
     def __init__(self, **settings):
@@ -18,7 +18,7 @@ class Mine(TD):
 SWEEP = """
 preset = "liquidation"
 seeds = [0]
-set = { agent = "mine", episodes = 500, "env.steps" = 3 }
+set = { agent = "mine", episodes = 500, "env.steps" = 3, "env.action_type" = "continuous" }
 """
 
 
