@@ -4,7 +4,8 @@ from .agent import Agent
 from .baselines.table import baselines, tune_baselines
 from .dqn.learner import DQN
 from .fitted_q.learner import FittedQ
-from .optima.optimal import Optimum, optimum
+from .optima.results import Hindsight, Optimum
+from .optima.table import hindsight, optimum
 from .tabular.discretiser import Bins, Discretiser
 from .tabular.learner import TD, MonteCarlo
 
@@ -16,9 +17,11 @@ __all__ = [
     "Bins",
     "Discretiser",
     "FittedQ",
+    "Hindsight",
     "MonteCarlo",
     "Optimum",
     "baselines",
+    "hindsight",
     "optimum",
     "tune_baselines",
 ]

@@ -6,7 +6,7 @@ hidden columns, so they bound what an agent can do.
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,25 +18,10 @@ from ...envs.markets.simulated.chain import Chain
 from ...envs.rollout import Rule
 from ..baselines.liquidation import schedule
 from .bellman import best_trades, padded
+from .results import Hindsight, Optimum
 
 MAX_WORK = 3e10
 """The most steps x market states x positions^2 that induction takes on: a few seconds."""
-
-
-class Optimum(NamedTuple):
-    rule: Rule
-    method: str
-    objective: Objective
-    """The per-step objective that the rule is optimal for."""
-    value: float | None = None
-    """That objective's expected value, where the method gives it."""
-
-
-def optimum(task: Task) -> Optimum | None:
-    """The best policy, or None where the state is too large for it to be known."""
-    if isinstance(task, Hedging):
-        return _hedging(task)
-    return liquidation_optimum(task) if isinstance(task, Liquidation) else None
 
 
 def _objective(task: Task) -> tuple[Objective, float]:
@@ -120,7 +105,7 @@ def _hedging(task: Hedging) -> Optimum | None:
     return Optimum(rule, "backward induction", objective, float(value[np.abs(grid).argmin(), half]))
 
 
-def liquidation_optimum(task: Liquidation, *, blind: bool = False) -> Optimum | None:
+def liquidation_optimum(task: Liquidation, *, blind: bool = False) -> Optimum | Hindsight | None:
     """The best policy; if `blind`, the best schedule fixed in advance."""
     config, market = task.config, underlying(task.market)
     objective, penalty = _objective(task)
@@ -134,11 +119,7 @@ def liquidation_optimum(task: Liquidation, *, blind: bool = False) -> Optimum | 
         )
         simple = not (penalty or config.permanent_impact or config.transient_impact or config.lot_size)
         if driftless and simple and config.temporary_impact:
-            return Optimum(
-                _hindsight(task),
-                "hindsight of volume, a bound on trading cost alone where prices drift",
-                objective,
-            )
+            return Hindsight(_hindsight(task), "equal marginal impact, knowing volume", "trading_cost")
     if not steady or not isinstance(base, ArithmeticBrownian):
         return None
     plain = market is base and config.impact_exponent == 1 and not config.lot_size

@@ -5,7 +5,7 @@ import pytest
 from scipy.integrate import quad
 from scipy.stats import norm
 
-from qdesk.agents import baselines, optimum, tune_baselines
+from qdesk.agents import baselines, hindsight, optimum, tune_baselines
 from qdesk.agents.optima.optimal import induct_liquidation
 from qdesk.envs import Hedging, Liquidation
 from qdesk.envs.rollout import Episodes
@@ -91,7 +91,7 @@ def test_the_signal_rule_and_induction_approach_the_continuous_formula():
 )
 def test_no_baseline_beats_the_optimum_which_costs_what_it_forecasts(make, settings):
     task = make(**settings)
-    best, episodes = optimum(task), Episodes(task, 30_000, 0).keep()
+    best, episodes = optimum(task) or hindsight(task), Episodes(task, 30_000, 0).keep()
     own = episodes.terms(episodes.play(best.rule))
     assert best.value is None or abs(own.mean() - best.value) < 4 * own.std() / 30_000**0.5
     for name, rule in baselines(task, tune_baselines(Episodes(task, 3000, 1))).items():

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from qdesk.agents import baselines, optimum, tune_baselines
+from qdesk.agents import baselines, hindsight, optimum, tune_baselines
 from qdesk.envs import Hedging, Liquidation
 from qdesk.envs.markets import History, Paths, Sessions
 from qdesk.envs.rollout import Episodes
@@ -145,7 +145,7 @@ def test_a_volume_profile_on_spy_minutes(data):
         "half_spread": 0,
     }
     task = Liquidation(market=market, days=1, steps=13, risk_aversion=0, **impact)
-    rules = baselines(task) | {"hindsight": optimum(task).rule}
+    rules = baselines(task) | {"hindsight": hindsight(task).rule}
     cost = {name: Episodes(task, 99, 0).play(rule).trading_cost.mean() for name, rule in rules.items()}
     assert [1 - cost[name] / cost["twap"] for name in ("vwap", "hindsight")] == pytest.approx(
         [0.066, 0.090], abs=0.002
