@@ -1,5 +1,6 @@
 """When a market trades, and what its bars' stamps mean."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
@@ -15,7 +16,6 @@ from .hours import (
     after_pauses,
     in_words,
     minute_of_day,
-    open_minutes,
     read_session,
     to_minutes,
 )
@@ -62,6 +62,7 @@ class Calendar:
         *,
         rows: int | None = None,
         exchange: str | None = None,
+        zone: str | None = None,
         hours: Hours | None = None,
         stamped: Stamped | None = None,
         days_per_year: float | None = None,
@@ -72,22 +73,21 @@ class Calendar:
             rows: read only this many of the earliest rows, such as a training span. The zone alone is
                 told from every stamp, since only a change of the clocks can show it.
             exchange: a name from `exchange_calendars`, such as `"XTKS"`, which gives the zone and hours.
-            hours, stamped, days_per_year: settle what the data would otherwise be asked.
+            zone, hours, stamped, days_per_year: settle what the data would otherwise be asked.
         """
         bars = bars[~times_of(bars).duplicated()].sort_index()
         early = bars.iloc[:rows]
         bar = bar_length(times_of(early))
         clock = _clock_of(bars)
-        zone = clock
         if exchange:
             zone, listed_hours = exchange_session(exchange, times_of(early)[-1])
             hours = hours or listed_hours
         if bar >= DAY:
             year = days_per_year or _days_per_year(times_of(early), bar)
-            return cls(bar.total_seconds(), year, zone=zone)
+            return cls(bar.total_seconds(), year, zone=zone or clock)
 
-        if not hours:
-            zone = _steadiest_zone(bars, early, bar)
+        if zone is None:
+            zone = clock if hours else _steadiest_zone(bars, early, bar)
         draft = cls(bar.total_seconds(), zone=zone, stamp_zone=None if clock == zone else clock)
         session = read_session(draft.starts(times_of(early)), _volume(early), bar, stamped)
         hours = hours or session.hours
@@ -128,7 +128,7 @@ class Calendar:
     @property
     def bars_per_year(self) -> float:
         if self.intraday:
-            return self.days_per_year * float(np.ceil(60 * open_minutes(self.hours) / self.bar_seconds))
+            return self.days_per_year * self.bars_in(self.hours)
         if self.bar < 5 * DAY:
             return self.days_per_year / (self.bar / DAY)
         return max(round(365.25 * DAY / self.bar), 1)
@@ -137,6 +137,15 @@ class Calendar:
     def days_per_bar(self) -> float:
         """Trading days in a bar: 5 for weekly bars, and 1/78 for five minutes in New York."""
         return self.days_per_year / self.bars_per_year
+
+    @property
+    def plain(self) -> Self:
+        """The same market's calendar, for bars that are stamped by their start on its own clock."""
+        return replace(self, stamp_zone=None, stamped="start")
+
+    def bars_in(self, hours: Hours) -> int:
+        """How many intraday bars fill these hours. The last before a bell may be a short one."""
+        return sum(math.ceil(60 * (end - start) / self.bar_seconds) for start, end in to_minutes(hours))
 
     def starts(self, times: pd.DatetimeIndex) -> pd.DatetimeIndex:
         """When each bar starts on the market's clock, with no zone attached."""
@@ -181,13 +190,12 @@ class Calendar:
         late = starts[1:] - starts[:-1] > self.bar
         return np.r_[False, late & (reopens | (dates[1:] != dates[:-1]))]
 
-    def on_market_clock(self, bars: pd.DataFrame) -> tuple[pd.DataFrame, Self]:
-        """The bars stamped by their start on the market's clock, and the calendar of those stamps."""
-        plain = replace(self, stamp_zone=None, stamped="start")
-        moved = plain.attach(bars.set_axis(self.starts(times_of(bars))))
+    def on_market_clock(self, bars: pd.DataFrame) -> pd.DataFrame:
+        """The bars stamped by their start on the market's clock, carrying the `plain` calendar."""
+        moved = self.plain.attach(bars.set_axis(self.starts(times_of(bars))))
         if self.intraday and self.zone:
             moved.attrs["timezone"] = self.zone
-        return moved, plain
+        return moved
 
     @property
     def spacing(self) -> str:

@@ -5,6 +5,7 @@ import pandas as pd
 
 DAY = pd.Timedelta(days=1)
 WEEKDAY_YEAR = 252  # trading days, by the convention of markets that open five days a week
+EVERY_DAY_SHARE = 0.93  # of dates with a bar; currencies, which open on Sundays, stay under it
 
 
 def times_of(table: pd.DataFrame | pd.Series, name: str = "bars") -> pd.DatetimeIndex:
@@ -28,13 +29,32 @@ def is_overnight(times: pd.DatetimeIndex) -> np.ndarray:
     return (new_day & (stamps.diff() > length) & (length < DAY)).to_numpy()
 
 
-def by_time_of_day(values: pd.Series) -> tuple[pd.DataFrame, tuple[np.ndarray, np.ndarray]]:
+def periods_per_year_so_far(times: pd.DatetimeIndex) -> np.ndarray | float:
+    """Bars in a year by the stamps up to each row, for bars that carry no calendar."""
+    length = bar_length(times)
+    if length > DAY * 4:
+        return max(round(DAY * 365.25 / length), 1)
+    day, dates = pd.factorize(times.normalize())
+    elapsed = (dates - dates[0]).days.to_numpy() + 1
+    traded_share = np.arange(1, len(dates) + 1) / elapsed
+    days = np.where((elapsed >= 7) & (traded_share > EVERY_DAY_SHARE), 365, WEEKDAY_YEAR)[day]
+    if length >= DAY:
+        return days
+    # Until a day has ended, assume a stock exchange's session, or no pause if the bars start at midnight.
+    session = DAY if times[0] == times[0].normalize() else pd.Timedelta(hours=6.5)
+    per_day = pd.Series(np.bincount(day)).expanding().median().shift().fillna(session / length)
+    return days * per_day.to_numpy()[day]
+
+
+def by_time_of_day(
+    values: pd.Series, dates: pd.DatetimeIndex | None = None
+) -> tuple[pd.DataFrame, tuple[np.ndarray, np.ndarray]]:
     """The mean of ``values`` by day (rows) and minute of the day (columns), and the cell of each value.
 
-    Daily and longer bars make one column.
+    `dates` gives each value's day where that is not its stamp's. Daily and longer bars make one column.
     """
     times = times_of(values)
-    days, _ = pd.factorize(times.normalize())
+    days, _ = pd.factorize(times.normalize() if dates is None else dates)
     minutes = (times.hour * 60 + times.minute).to_numpy() * (bar_length(times) < DAY)
     slots, distinct = pd.factorize(minutes, sort=True)
     shape = (days.max() + 1, len(distinct))

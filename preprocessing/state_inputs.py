@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from .technical import indicators
+from .cleaning.returns import trailing_returns
+from .technical import indicators, realised_volatility
 
 VOLATILITY_FLOOR = 0.01  # keeps the log finite while the price stands still
 
 
 def log_volatility(bars: pd.DataFrame, window: int) -> pd.Series:
     """log(trailing annualised volatility + a floor)."""
-    trailing = indicators(bars.filter(["close", "adj_close", "broken"]), window=window)
-    return (trailing["realised_volatility"] + VOLATILITY_FLOOR).apply(np.log)
+    return (realised_volatility(bars, window) + VOLATILITY_FLOOR).apply(np.log)
 
 
 def state_inputs(bars: pd.DataFrame, window: int = 20) -> pd.DataFrame:
@@ -29,7 +29,7 @@ def state_inputs(bars: pd.DataFrame, window: int = 20) -> pd.DataFrame:
     plain = indicators(bars, window=window)
     table = {
         "return": plain["return"],
-        "momentum": plain["return"].rolling(window).sum(),
+        "momentum": trailing_returns(bars, window, "sum"),
         "volatility": np.log(plain["realised_volatility"] + VOLATILITY_FLOOR),
         "recent_volatility": log_volatility(bars, max(window // 4, 2)),
     }

@@ -3,8 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from .cleaning.prices import total_return_price
-from .clock import DAY, bar_length, by_time_of_day, is_overnight, times_of
+from .calendar import Calendar
+from .cleaning.returns import suspect_rows, total_return_price, trailing_returns
+from .clock import DAY, bar_length, by_time_of_day, is_overnight, periods_per_year_so_far, times_of
+
+INTRADAY_WARM_UP = 5  # days of volume behind the first `relative_volume` of intraday bars
 
 
 def indicators(
@@ -17,8 +20,10 @@ def indicators(
     - ``range``: log(high / low), given those columns.
     - ``relative_volume``: volume over its mean at that time of day on the ``window`` days before.
 
-    A row marked ``broken`` enters no average: its return is 0 and its other values repeat the row before.
-    ``periods_per_year`` defaults to 252 days (365 once a weekend has traded) times the bars in a day.
+    A row known to be false enters no average: its return is 0 and its other values repeat the row before.
+
+    Bars that carry a `Calendar` take ``periods_per_year`` from it, and their volatility from the returns
+    within its hours. For others, it is counted from the stamps up to each row.
     """
     times = times_of(bars)
     if "close" not in bars or bars.empty or not (times.is_monotonic_increasing and times.is_unique):
@@ -27,48 +32,48 @@ def indicators(
         raise ValueError(f"window must be a whole number of at least 2, not {window!r}")
     if periods_per_year is not None and not 0 < periods_per_year < np.inf:
         raise ValueError(f"periods_per_year must be positive, not {periods_per_year}")
-    broken = bars["broken"].to_numpy(bool) if "broken" in bars else np.zeros(len(bars), bool)
+    suspect = suspect_rows(bars)
     price = total_return_price(bars)
-    if (bad := ~((price > 0) & np.isfinite(price)) & ~broken).any():
+    if (bad := ~((price > 0) & np.isfinite(price)) & ~suspect).any():
         raise ValueError(f"the price at {bad.idxmax()} is {price[bad].iloc[0]}; use clean_prices")
 
-    change = _log(price).diff()
-    deviation = change[~broken & ~is_overnight(times)].rolling(window).std().reindex(times).ffill()
     table = {
-        "return": change.mask(broken, 0.0),
-        "realised_volatility": deviation * np.sqrt(periods_per_year or _periods_per_year(times)),
+        "return": _log(price).diff().mask(suspect, 0.0),
+        "realised_volatility": realised_volatility(bars, window, periods_per_year),
     }
     if "high" in bars and "low" in bars:
-        table["range"] = (_log(bars["high"]) - _log(bars["low"])).mask(broken).ffill()
+        table["range"] = (_log(bars["high"]) - _log(bars["low"])).mask(suspect).ffill()
     if "volume" in bars:
-        table["relative_volume"] = _relative_volume(bars["volume"].astype(float).mask(broken), window)
+        volume = bars["volume"].astype(float).mask(suspect)
+        table["relative_volume"] = _relative_volume(volume, window, Calendar.of(bars))
     found = pd.DataFrame(table)
     found.attrs.update(bars.attrs)  # join_known reads the clock from these
     return found
+
+
+def realised_volatility(bars: pd.DataFrame, window: int, periods_per_year: float | None = None) -> pd.Series:
+    """The column of `indicators` by this name, alone."""
+    times = times_of(bars)
+    if calendar := Calendar.of(bars):
+        skipped = calendar.after_pause(times) | ~calendar.in_hours(times)
+        periods = periods_per_year or calendar.bars_per_year
+    else:
+        skipped = is_overnight(times)
+        periods = periods_per_year or periods_per_year_so_far(times)
+    return trailing_returns(bars, window, "std", skip=skipped) * np.sqrt(periods)
 
 
 def _log(prices: pd.Series) -> pd.Series:
     return pd.Series(np.log(prices.where(prices > 0).to_numpy(float)), prices.index)
 
 
-def _periods_per_year(times: pd.DatetimeIndex) -> np.ndarray | float:
-    length = bar_length(times)
-    if length > DAY * 4:
-        return max(round(DAY * 365.25 / length), 1)
-    weekends = np.maximum.accumulate(times.day_of_week == 5) & np.maximum.accumulate(times.day_of_week == 6)
-    days = np.where(weekends, 365, 252)
-    if length >= DAY:
-        return days
-    day, _ = pd.factorize(times.normalize())
-    # Until a day has ended, assume a stock exchange's session, or no pause if the bars start at midnight.
-    session = DAY if times[0] == times[0].normalize() else pd.Timedelta(hours=6.5)
-    per_day = pd.Series(np.bincount(day)).expanding().median().shift().fillna(session / length)
-    return days * per_day.to_numpy()[day]
-
-
-def _relative_volume(volume: pd.Series, window: int) -> pd.Series:
-    """Intraday bars warm up in five days. A time of day with no earlier volume counts as usual."""
-    profile, (day, slot) = by_time_of_day(volume)
+def _relative_volume(volume: pd.Series, window: int, calendar: Calendar | None) -> pd.Series:
+    """A time of day with no earlier volume counts as usual."""
+    times = times_of(volume)
+    dates = calendar.session_dates(times) if calendar else None
+    profile, (day, slot) = by_time_of_day(volume, dates)
     usual = profile.rolling(window, min_periods=1).mean().shift().to_numpy()[day, slot]
-    ratio = (volume / np.where(usual > 0, usual, np.nan)).mask(~(usual > 0), 1.0).ffill().fillna(1.0)
-    return ratio.where(day >= (min(window, 5) if bar_length(times_of(volume)) < DAY else window))
+    ratio = volume / np.where(usual > 0, usual, np.nan)
+    ratio = ratio.mask(~(usual > 0), 1.0).ffill().fillna(1.0)
+    warm_up = min(window, INTRADAY_WARM_UP) if bar_length(times) < DAY else window
+    return ratio.where(day >= warm_up)

@@ -6,9 +6,6 @@ from pathlib import Path
 
 from .options import add_set, set_tables, setting
 
-SMALLEST_TRADE = 1e-6
-"""In shares or options. Anything less is rounding."""
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="DIR")
@@ -30,11 +27,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="what prices cannot tell",
     )
+    parser.add_argument("--policy", default="agent", metavar="NAME", help="any row of the evaluation")
     parser.add_argument("--json", action="store_true")
 
 
 def run(args: Namespace) -> None:
     from ..runs.act import act
+    from ..runs.act_answer import answer_text
     from ..runs.run import load
 
     observe = dict(args.observe)
@@ -49,19 +48,6 @@ def run(args: Namespace) -> None:
         step=args.step,
         option_position=args.option_position,
         observe=observe,
+        policy=args.policy,
     )
-    if args.json:
-        print(json.dumps(answer, indent=1))
-        return
-    for prefix, what in (("", "shares"), ("option_", "options")):
-        if (trade := answer.get(f"{prefix}trade")) is not None:
-            held = answer[f"{prefix}position"]
-            print(f"Step {answer['step']} of {answer['steps']}: {_order(trade, what)}, to hold {held:,.7g}.")
-    for note in answer["notes"]:
-        print(f"Data: {note}.")
-
-
-def _order(trade: float, what: str) -> str:
-    if abs(trade) <= SMALLEST_TRADE:
-        return f"trade no {what}"
-    return f"{'buy' if trade > 0 else 'sell'} {abs(trade):,.7g} {what}"
+    print(json.dumps(answer, indent=1) if args.json else answer_text(answer))

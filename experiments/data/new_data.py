@@ -2,68 +2,121 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ...envs import Task
+from ...envs.hedging.config import HedgingConfig
 from ..runs.config import Settings
 from ..runs.run import Run
 from . import history
-from .dataset import DataConfig, load_dataset
+from .currency import has_currency_terms
+from .dataset import Dataset, load_dataset
+from .facts import Facts
+from .notes import About, about_history, cleaning_notes
+from .settings import DataConfig
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ...preprocessing.calendar import Calendar
 
-def read_for(run: Run, file: Path, settings: Settings) -> tuple[pd.DataFrame, Settings, list[str]]:
-    """The file's bars and features, the facts that make episodes of them, and notes on its cleaning."""
-    problem, given = run.problem, run.config.data
-    # How to read a file belongs to that file; the side files and the volatility window belong to the run.
-    kept = given.model_dump(include={*DataConfig.FILES, "reading", "window", "timezone"}) if given else {}
-    if given and given.file == str(file.resolve()):
-        kept = given.model_dump()
-    dataset = load_dataset(DataConfig(**kept | {"file": str(file), "split": (1, 0, 0)} | settings))
-    simulated = {
-        "intraday": run.task().clock.days == 1,
-        "hours": run.config.history.hours,
-        "spot": run.task().spot,
-    }
-    facts = problem.fitted.get("facts", simulated)
-    if dataset.intraday != facts["intraday"]:
-        raise ValueError(f"{file}: this run needs {'intraday' if facts['intraday'] else 'daily'} bars")
-    if not given and getattr(run.task().market, "observed", ()):
-        raise ValueError(
-            f"this agent observes {list(run.task().market.observed)}, which a price file cannot give"
-        )
-    return history.tabulate(dataset, problem.features or None), facts, history.cleaning_notes(dataset)
+# How to read a file belongs to that file. These belong to the run, or to its market.
+RUN_SETTINGS = {*DataConfig.FILES, "reading", "window", "timezone", "exchange", "hours", "stamped"}
 
 
-def task_on_file(run: Run, file: Path, settings: Settings) -> tuple[Task, Settings]:
+@dataclass(frozen=True)
+class NewPrices:
+    """A new file as a run sees it.
+
+    Attributes:
+        table: the bars and features.
+        facts: the run's, with the length of this file's bars.
+        calendar: that of the table's stamps.
+        cleaning: notes on what was found in the file.
+        stale: why the last bar has no implied volatility, if it has none.
+        mismatch: why the features are not those that the agent learned from, if they are not.
+    """
+
+    table: pd.DataFrame
+    facts: Facts
+    calendar: Calendar
+    cleaning: list[str]
+    stale: str | None
+    mismatch: str | None
+
+
+def read_for(run: Run, file: Path, settings: Settings) -> NewPrices:
+    """The file, read with any `[data]` `settings`, on the run's calendar and with its features."""
+    given = run.config.data
+    kept = {}
+    if given:
+        is_own_file = given.file == str(file.resolve())
+        kept = given.model_dump(include=None if is_own_file else RUN_SETTINGS)
+    config = DataConfig(**kept | {"file": str(file), "split": (1, 0, 0)} | settings)
+    if given:
+        trained = run.problem.facts
+        dataset = load_dataset(config, trained.calendar, as_stamped=trained.calendar is None)
+    else:
+        dataset = load_dataset(config)
+        trained = _simulated_facts(run, dataset)
+    own = dataset.calendar
+    if own.intraday != trained.intraday:
+        wanted = "intraday" if trained.intraday else "daily"
+        raise ValueError(f"{file}: this run needs {wanted} bars, and these are {own.spacing}")
+
+    mismatch = None
+    if trained.calendar and trained.calendar.spacing != own.spacing:
+        mismatch = f"this run was fitted on {trained.calendar.spacing} bars, and these are {own.spacing}"
+        if not own.intraday:
+            raise ValueError(f"{file}: {mismatch}")
+    facts = replace(trained, calendar=own if trained.calendar else None)
+    calendar = own.plain if trained.calendar else replace(own.plain, hours=trained.hours)
+    features = run.problem.history_features
+    table = history.tabulate(dataset, features)
+    notes = cleaning_notes(dataset)
+    return NewPrices(table, facts, calendar, notes, dataset.stale, mismatch if features else None)
+
+
+def task_on_file(run: Run, file: Path, settings: Settings) -> tuple[Task, About]:
     """The task on the file's episodes, less any rows that the agent was trained or validated on."""
-    table, facts, notes = read_for(run, file, settings)
-    first = _first_unseen(run, table)
-    if first == len(table):
+    from .seen import first_unseen
+
+    new = read_for(run, file, settings)
+    problem = run.problem
+    first = 0
+    if problem.table is not None:
+        used = problem.table["price"].iloc[: problem.rows("validation").stop]
+        first = first_unseen(used, new.table["price"], new.calendar)
+    if first == len(new.table):
         raise ValueError(f"{file} holds only prices that this run was trained or validated on")
+    try:
+        market = history.market(new.table, problem.fitted["env"], new.facts, slice(first, None))
+    except ValueError as error:
+        raise ValueError(new.stale or f"{file}: {error}") from None
     task = run.task()
     assumed = {} if run.config.data else {"volatility": task.volatility}
-    task = task.replace(
-        market=history.market(table, run.problem.fitted["env"], facts, slice(first, None)), **assumed
-    )
-    source = f"{file.name}, {table.index[first]:%Y-%m-%d} to {table.index[-1]:%Y-%m-%d}"
-    return task, {
-        "source": source + (" (earlier rows were used in training)" if first else ""),
-        "cleaning": notes,
-    }
+    rows = new.table.iloc[first:]
+    source = f"{file.name}, {rows.index[0]:%Y-%m-%d} to {rows.index[-1]:%Y-%m-%d}"
+    if first:
+        source += " (earlier rows were used in training)"
+    notes = [*new.cleaning, new.mismatch] if new.mismatch else new.cleaning
+    return task.replace(market=market, **assumed), about_history(source, rows, new.facts, market, notes)
 
 
-def _first_unseen(run: Run, table: pd.DataFrame) -> int:
-    """Past the run's validation span if the file is the same series, as told by returns on shared dates."""
-    if run.problem.table is None:
-        return 0
-    used = run.problem.table["price"].iloc[: run.problem.fitted["spans"]["validation"][1]]
-    old, new = (np.diff(np.log(each.to_numpy())) for each in used.align(table["price"], join="inner"))
-    if len(old) < 10 or not np.median(np.abs(old - new)) < 0.15 * np.median(np.abs(old)):
-        return 0
-    return int((table.index <= used.index[-1]).sum())
+def _simulated_facts(run: Run, dataset: Dataset) -> Facts:
+    """A simulated run plays real returns from its own first price: a session for a day, or else windows."""
+    from .derived import episode_hours
+
+    task = run.task()
+    if observed := getattr(task.market, "observed", ()):
+        raise ValueError(f"this agent observes {list(observed)}, which a price file cannot give")
+    calendar = dataset.calendar
+    hours = episode_hours(run.config.history.hours, calendar, dataset.bars.index[-1])
+    return Facts(task.clock.days <= 1, hours, task.spot, calendar, in_currency=book_in_currency(task))
+
+
+def book_in_currency(task: Task) -> bool:
+    """Whether the task hedges a book with a term in currency."""
+    return isinstance(task.config, HedgingConfig) and has_currency_terms(task.config)

@@ -1,5 +1,6 @@
 """A run's market-state features: their settings, their fit and their report."""
 
-from .fitted import FeatureConfig, FittedFeatures
+from .fitted import FittedFeatures
+from .settings import FeatureConfig
 
 __all__ = ["FeatureConfig", "FittedFeatures"]

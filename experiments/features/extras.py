@@ -5,18 +5,32 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, FiniteFloat
 
 from ...envs.core.config import unknown
 from ...preprocessing.forecast import VolatilityForecast
-from ...preprocessing.saved import numbers
 from ...preprocessing.sentiment import SentimentDictionary, recent_tone
 from ...preprocessing.sentiment_classifier import SentimentClassifier
 from ...preprocessing.state_inputs import VOLATILITY_FLOOR
+from ...storage.envelope import Document, Record
 from ...unsupervised import YieldCurve
 from ..data.dataset import Dataset
-from .fitted import LEAST_ROWS, FeatureConfig, FittedState
+from .settings import FeatureConfig
+from .state import LEAST_ROWS, FittedState
 
 T = TypeVar("T")
+
+
+class _SavedForecast(Record):
+    model: Document
+    mean: FiniteFloat
+    scale: FiniteFloat = Field(gt=0)
+
+
+class _SavedSentiment(Record):
+    model: Document
+    days: FiniteFloat = Field(gt=0)
+    scale: FiniteFloat = Field(gt=0)
 
 
 @dataclass(frozen=True)
@@ -42,8 +56,8 @@ class Forecast:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        mean, scale = numbers(saved, "mean"), numbers(saved, "scale", positive=True)
-        return cls(VolatilityForecast.from_dict(saved["model"]), float(mean), float(scale))
+        record = _SavedForecast.model_validate(saved)
+        return cls(VolatilityForecast.from_dict(record.model), record.mean, record.scale)
 
 
 @dataclass(frozen=True)
@@ -79,9 +93,9 @@ class Sentiment:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        kind = SentimentDictionary if "positive" in saved["model"] else SentimentClassifier
-        days, scale = (float(numbers(saved, key, positive=True)) for key in ("days", "scale"))
-        return cls(kind.from_dict(saved["model"]), days, scale)
+        record = _SavedSentiment.model_validate(saved)
+        kind = SentimentDictionary if "positive" in record.model else SentimentClassifier
+        return cls(kind.from_dict(record.model), record.days, record.scale)
 
 
 @dataclass(frozen=True)
@@ -116,10 +130,11 @@ class Curve:
         return cls(YieldCurve.from_dict(saved))
 
 
-EXTRAS = {"forecast": Forecast, "sentiment": Sentiment, "yield_curve": Curve}
+Extra = Forecast | Sentiment | Curve
+EXTRAS: dict[str, type[Extra]] = {"forecast": Forecast, "sentiment": Sentiment, "yield_curve": Curve}
 
 
-def chosen(config: FeatureConfig) -> dict[str, type[Forecast | Sentiment | Curve]]:
+def chosen(config: FeatureConfig) -> dict[str, type[Extra]]:
     """The extras that `config` switches on."""
     return {name: kind for name, kind in EXTRAS.items() if getattr(config, name)}
 

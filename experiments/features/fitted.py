@@ -1,74 +1,34 @@
-"""A run's `[features]` table, and the frozen fit that turns bars into an agent's market state.
-
-pandas and scikit-learn load on first use.
-"""
+"""The frozen fit that turns bars into an agent's market state. pandas and scikit-learn load on first use."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import Field
+from pydantic import ConfigDict
 
-from ...envs.core.config import Config, unknown
+from ...envs.core.config import unknown
+from ...storage.envelope import Document, Format, Record, UnreadableError
+from .settings import LIMIT, FeatureConfig
+from .state import FittedState, fit_state
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ...unsupervised import MarketState
     from ..data.dataset import Dataset
-
-LEAST_ROWS = 10
-LIMIT = 10  # an overnight gap can be thirty standard deviations of a minute bar
+    from .extras import Extra
 
 
-class FeatureConfig(Config):
-    """What the agent is told about the market. The defaults draw on the bars' indicators alone."""
+class SavedFeatures(Record):
+    """Beside these fields, each optional feature has one under its setting's name."""
 
-    window: int = Field(default=20, ge=2)  # bars behind the indicators
-    indicators: tuple[str, ...] | None = None  # columns of `state_inputs`; None is all that the data gives
-    scaler: Literal["standard", "minmax", "robust"] = "standard"
-    components: Annotated[int, Field(ge=1)] | Annotated[float, Field(gt=0, lt=1)] = 3
-    regimes: Annotated[int, Field(ge=1, le=LIMIT)] | Literal["elbow", "silhouette"] = 2
-    metric: Literal["euclidean", "manhattan"] = "euclidean"
-    anomaly: Literal["reconstruction", "distance"] | None = None
+    model_config = ConfigDict(extra="allow")
 
-    yield_curve: bool = False  # from data.yields
-    maturities: tuple[str, ...] | None = None  # shortest first; None is all with no gap in the training span
-
-    forecast: Literal["ridge", "lasso"] | None = None
-    forecast_horizon: int = Field(default=20, ge=2)  # bars
-
-    sentiment: Literal["dictionary", "classifier"] | None = None  # of data.news
-    sentiment_days: float = Field(default=5, gt=0, le=3650)
-    root: Literal["word", "stem", "lemma"] = "word"
-    ngrams: int = Field(default=2, ge=1, le=5)  # this and the next two are for the classifier
-    drop_stop_words: bool = False
-    negation: bool = True
+    config: Document
+    state: Document
 
 
-@dataclass(frozen=True)
-class FittedState:
-    """Scaling, PCA, K-means and the anomaly score, fitted on any table of indicators."""
-
-    model: MarketState
-
-    def transform(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Float columns `pc1`.. (of unit variance), `regime` and any `anomaly`. A row with NaN gives NaN."""
-        table = table.rename(columns=str).filter(list(self.model.feature_names_in_))
-        complete = table.notna().all(axis=1).to_numpy()
-        state = self.model.transform(table.fillna(0)).astype(float)
-        state.loc[~complete] = float("nan")
-        return state
-
-    def to_dict(self) -> dict[str, Any]:
-        return self.model.to_dict()
-
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Self:
-        from ...unsupervised import MarketState
-
-        return cls(MarketState.from_dict(saved))
+FORMAT = Format("qdesk.features", SavedFeatures)
 
 
 @dataclass(frozen=True)
@@ -77,7 +37,7 @@ class FittedFeatures:
 
     config: FeatureConfig
     state: FittedState
-    extras: dict[str, Any]
+    extras: dict[str, Extra]
 
     def transform(self, dataset: Dataset) -> pd.DataFrame:
         """Float columns of order one on the bars' index, each row known at that bar's end.
@@ -99,40 +59,23 @@ class FittedFeatures:
         return pd.concat([self.state.transform(inputs), *extras], axis=1).clip(-LIMIT, LIMIT)
 
     def to_dict(self) -> dict[str, Any]:
-        from ...preprocessing.saved import seal
-
         extras = {name: extra.to_dict() for name, extra in self.extras.items()}
-        return seal(
-            "features", config=self.config.model_dump(mode="json"), state=self.state.to_dict(), **extras
-        )
+        config = self.config.model_dump(mode="json")
+        return FORMAT.seal(SavedFeatures(config=config, state=self.state.to_dict(), **extras))
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        from ...preprocessing.saved import unseal
         from .extras import chosen
 
-        with unseal("features", saved):
-            config = FeatureConfig(**saved["config"])
+        record = FORMAT.unseal(saved)
+        try:
+            config = FeatureConfig(**record.config)
             extras = {name: kind.from_dict(saved[name]) for name, kind in chosen(config).items()}
-            return cls(config, FittedState.from_dict(saved["state"]), extras)
-
-
-def fit_state(config: FeatureConfig, table: pd.DataFrame) -> FittedState:
-    """Fit on every complete row of `table`."""
-    from ...unsupervised import MarketState
-
-    rows = table.rename(columns=str).dropna()
-    if len(rows) < LEAST_ROWS:
-        raise ValueError(
-            f"only {len(rows)} training rows have every indicator, and the market state needs {LEAST_ROWS}; "
-            "use more history or a shorter features.window"
-        )
-    if (rows.max() == rows.min()).all():
-        raise ValueError(
-            "the data never changes over the training rows; check the price column and the split"
-        )
-    options = config.model_dump(include={"scaler", "metric", "anomaly"})
-    return FittedState(MarketState(config.components, config.regimes, whiten=True, **options).fit(rows))
+        except (ValueError, KeyError) as error:
+            raise UnreadableError(
+                f"the saved features are damaged ({error!r:.200}); fit them again"
+            ) from None
+        return cls(config, FittedState.from_dict(record.state), extras)
 
 
 def training_inputs(config: FeatureConfig, dataset: Dataset, train: slice) -> pd.DataFrame:

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from ...agents import baselines, optimum
 from ...envs import Task
 from ...envs.core import ledger
 from ...envs.core.batch import Batch
 from ...envs.core.config import unknown
-from ...envs.core.tape import Tape
+from ...envs.core.tape import Array, Tape
 from ...envs.markets.replayed.paths import checked
-from ..data import history
-from ..data.new_data import read_for
+from ...envs.rollout import Rule
+from . import act_tasks
+from .act_answer import Answer
+from .act_moment import Moment, from_file, from_prices
 from .config import Settings
 from .run import Run
+
+AGENT = "agent"
+OPTIMAL = "optimal"
 
 
 def act(
@@ -30,102 +35,93 @@ def act(
     step: int | None = None,
     option_position: float = 0.0,
     observe: Mapping[str, float] | None = None,
-) -> Settings:
-    """The agent's `trade` in shares (negative to sell) and the `position` after it.
+    policy: str = AGENT,
+) -> Answer:
+    """The next `trade` in shares (negative to sell), the `position` after it, and what they rest on.
 
-    `position` is the shares held now. Give the episode's `prices` so far, one for each step from its start;
-    or a file of `data` that ends now, with the `step` that the episode has reached (a session's follows
-    from the time). `observe` gives observations that prices cannot, such as a signal or `cost`.
+    Args:
+        position, option_position: the shares and the hedge options held now.
+        prices: the episode's prices so far, one for each step from its start.
+        data: in place of `prices`, a file that ends now, read with any `[data]` `settings`.
+        step: with `data`, the steps since the episode began. A session's follows from the time.
+        observe: observations that prices cannot give, such as a signal, or `cost` in the prices' currency.
+        policy: whose trade: the agent's, or that of another row of the evaluation.
     """
-    task, observe = run.task(), dict(observe or {})
+    task = run.task()
     if (prices is None) == (data is None):
         raise ValueError("give either --prices or --data")
     if prices is not None:
-        tape, step, notes = _from_prices(task, prices, step), len(prices) - 1, []
-        needed = list(getattr(task.market, "observed", ()))
-        if getattr(task.config, "marks", "model") != "model" and run.config.data:
-            raise ValueError("this run marks options from the market's history, so it needs --data")
+        moment = from_prices(run, prices, step)
     else:
-        tape, step, notes = _from_file(run, Path(str(data)), settings or {}, step)
-        needed = []
+        moment = from_file(run, Path(str(data)), settings or {}, step)
+    stated = _stated(task, moment, observe or {})
+    observed = {
+        name: np.full(moment.tape["price"].shape, value)
+        for name, value in stated.items()
+        if name in moment.tape
+    }
+    tape = task.prepare(moment.tape | observed)
+    held = act_tasks.held(task, position, option_position)
+
+    batch = Batch(task, task.pack(tape), 0, 1)
+    batch.state[ledger.COST] = stated.get("cost", 0.0) * moment.scale
+    batch.place(moment.step, held=held[:, None])
     names = list(task.observation_names)
-    needed += [name for name in ("cost", "impact") if name in names and step]
+    for name in stated.keys() - observed.keys() - {"cost"}:
+        batch.obs[names.index(name)] = stated[name]
+    seen = dict(zip(names, batch.obs[:, 0].tolist(), strict=True))
+
+    rule = _rule(run, policy)
+    after = _advance(run, rule, batch, tape)
+    answer = Answer(
+        step=moment.step,
+        steps=task.clock.steps,
+        policy=policy,
+        trade=after["position"] - position,
+        position=after["position"],
+        observation=seen,
+        assumed=[],
+        warnings=[],
+        notes=moment.notes,
+    )
+    if "option_position" in after:
+        answer["option_trade"] = after["option_position"] - option_position
+        answer["option_position"] = after["option_position"]
+    act_tasks.explain(task, answer, moment, tape, held, lambda: _advance(run, rule, batch, tape)["position"])
+    return answer
+
+
+def _stated(task: Task, moment: Moment, observe: Mapping[str, float]) -> dict[str, float]:
+    """The user's observations, once it is known that none is missing or in the wrong units."""
+    names = list(task.observation_names)
     for name in observe.keys() - set(names):
         raise ValueError(unknown("observation", name, names))
+    needed = [*moment.unknown, *(name for name in ("cost", "impact") if name in names and moment.step)]
     if missing := [name for name in needed if name not in observe]:
         raise ValueError(
             f"this agent also observes {', '.join(missing)}; give each with --observe NAME=VALUE"
         )
-    stated = checked("observe", list(observe.values()))
-    tape |= {
-        name: np.full(tape["price"].shape, value)
-        for name, value in zip(observe, stated, strict=True)
-        if name in tape
-    }
-
-    buying = getattr(task.config, "side", "") == "buy"
-    held = checked("position", [task.config.shares - position if buying else position, option_position])[
-        : task.instruments
-    ]
-    if (held < task.limits[:, 0]).any() or (held > task.limits[:, 1]).any():
-        raise ValueError(f"the position is outside this run's limits, {task.limits.tolist()}")
-    batch = Batch(task, task.pack(task.prepare(tape)), 0, 1)
-    batch.state[ledger.COST] = observe.get("cost", 0.0)
-    batch.place(step, held[:, None])
-    for name in observe.keys() - tape.keys() - {"cost"}:
-        batch.obs[names.index(name)] = observe[name]
-    seen = dict(zip(names, batch.obs[:, 0].tolist(), strict=True))
-    batch.step(run.agent.predict(batch.obs.T)[0])
-    after = {key: float(value[0]) for key, value in batch.info().items() if key != "cost"}
-    trades = {"trade": after["position"] - position}
-    if "option_position" in after:
-        trades["option_trade"] = after["option_position"] - option_position
-    return {"step": step, "steps": task.clock.steps} | trades | after | {"observation": seen, "notes": notes}
+    return {name: float(checked(name, value)) for name, value in observe.items()}
 
 
-def _check_step(task: Task, step: int | None) -> int:
-    if step is None or not 0 <= step < task.clock.steps:
-        raise ValueError(f"the episode's --step must be from 0 to {task.clock.steps - 1}, not {step}")
-    return step
+def _rule(run: Run, policy: str) -> Rule | None:
+    """The named row of the evaluation; None for the agent."""
+    if policy == AGENT:
+        return None
+    task = run.task()
+    rules = baselines(task, run.problem.fitted["tuned"])
+    if policy not in rules and (best := optimum(task)):
+        rules[OPTIMAL] = best.rule
+    if policy not in rules:
+        raise ValueError(unknown("policy", policy, [AGENT, *rules]))
+    return rules[policy]
 
 
-def _from_prices(task: Task, prices: Sequence[float], step: int | None) -> Tape:
-    price = checked("prices", prices)
-    if step not in (None, len(price) - 1):
-        raise ValueError(f"--step {step} needs {step + 1} prices, from the episode's start")
-    rest = task.clock.steps - _check_step(task, len(price) - 1)
-    if task.name == "liquidation":  # its impact and its observed price move are in the run's own currency
-        price = price * task.spot / price[0]
-    tape = task.probe | {"price": np.pad(price, (0, rest), "edge")[:, None]}
-    return tape | ({"volume": tape["expected_volume"]} if "expected_volume" in tape else {})
-
-
-def _from_file(run: Run, file: Path, settings: Settings, step: int | None) -> tuple[Tape, int, list[str]]:
-    """The episode that the file's last rows begin, padded with flat bars that no decision reads."""
-    import pandas as pd
-
-    task, env = run.task(), run.problem.fitted["env"]
-    table, facts, notes = read_for(run, file, settings)
-    now, length = table.index[-1], pd.Timedelta(np.median(np.diff(table.index.to_numpy("datetime64[s]"))))
-    if facts["intraday"]:
-        opening, closing = (now.normalize() + pd.Timedelta(f"{time}:00") for time in facts["hours"])
-        step = _check_step(
-            task,
-            int((now + length - opening) / (closing - opening) * task.clock.steps // 1)
-            if step is None
-            else step,
-        )
-        future, start = (
-            pd.date_range(now + length, closing, freq=length),
-            int((table.index < now.normalize()).sum()),
-        )
+def _advance(run: Run, rule: Rule | None, batch: Batch, tape: Tape) -> dict[str, float]:
+    """Make one trade, and give the positions after it."""
+    if rule is None:
+        action: Array = run.agent.predict(batch.obs.T)[0]
+        batch.step(action)
     else:
-        every, step = round(task.clock.step_days), _check_step(task, step)
-        future = pd.date_range(now + length, periods=(task.clock.steps - step) * every, freq=length)
-        start = len(table) - 1 - step * every
-    flat: Any = table.iloc[[-1] * len(future)].set_axis(future).assign(broken=False)
-    flat = flat.assign(**{name: table[name].mean() for name in ["volume"] if name in table})
-    if "open" in flat:
-        flat["open"] = flat["price"]
-    market = history.market(pd.concat([table, flat]), env, facts, slice(max(start, 0), None))
-    return market.take(task.clock, np.array([market.rows - 1])), step, [f"prices up to {now}", *notes]
+        batch.trade(rule(tape, batch.t, batch.held))
+    return {name: float(values[0]) for name, values in batch.info().items()}

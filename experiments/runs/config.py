@@ -4,32 +4,34 @@ import tomllib
 from collections.abc import Mapping
 from functools import reduce
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
+from pydantic_core import to_jsonable_python
 
 from ...agents import AGENTS
 from ...envs import TASKS
 from ...envs.core.config import Config, unknown
-from ..data.dataset import DataConfig
-from ..features.fitted import FeatureConfig
+from ..data.settings import DataConfig, HoursSetting
+from ..features.settings import FeatureConfig
 from ..presets import PRESETS
 
 MAX_EPISODES = 5_000_000
 MAX_CONFIG_BYTES = 10_000_000
+BUILT_IN_AGENTS = ("td", "mc", "dqn", "fitted-q")
 
 Settings = dict[str, Any]
-Time = Annotated[str, Field(pattern=r"^\d\d:\d\d$")]
 
 
 class HistoryConfig(Config):
-    """How bars become episodes. docs/runs.md explains each setting."""
+    """How bars become episodes. docs/history.md explains each setting."""
 
     training: Literal["resampled", "replay", "abm", "gbm", "heston", "sabr", "merton", "garch", "regimes"] = (
         "resampled"
     )
     block: float = Field(default=10, ge=1)
-    hours: tuple[Time, Time] = ("09:30", "16:00")
+    hours: HoursSetting | None = None
+    spot: float | None = Field(default=None, gt=0, le=1e12)
     order_share: float = Field(default=0.05, gt=0, le=10)
     half_spread_bps: float = Field(default=1, ge=0, le=1e4)
     impact_strength: float = Field(default=1, ge=0, le=1e3)
@@ -37,8 +39,6 @@ class HistoryConfig(Config):
 
 class RunConfig(Config):
     """`env` holds an env's `id` and keywords. With `data` the run is on history. Each agent has a table."""
-
-    model_config = ConfigDict(populate_by_name=True)
 
     description: str = ""
     seed: int = Field(default=0, ge=0, lt=2**63)
@@ -48,10 +48,20 @@ class RunConfig(Config):
     data: DataConfig | None = None
     history: HistoryConfig = HistoryConfig.model_construct()
     features: FeatureConfig | Literal[False] = False
-    td: Settings = Field(default_factory=dict)
-    mc: Settings = Field(default_factory=dict)
-    dqn: Settings = Field(default_factory=dict)
-    fitted_q: Settings = Field(default_factory=dict, alias="fitted-q")
+    agents: dict[str, Settings] = Field(default_factory=dict, exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _agent_tables(cls, given: Any) -> Any:
+        """A table that is named after an agent, the user's own included, holds that agent's settings."""
+        if not isinstance(given, dict):
+            return given
+        rest = dict(given)
+        if "fitted_q" in rest:
+            rest["fitted-q"] = rest.pop("fitted_q")
+        kinds = [kind for kind in rest if kind in AGENTS or kind == given.get("agent")]
+        tables = {kind: rest.pop(kind) for kind in kinds}
+        return {"agents": tables} | rest
 
     @model_validator(mode="before")
     @classmethod
@@ -71,9 +81,9 @@ class RunConfig(Config):
             raise ValueError(unknown("agent", self.agent, list(AGENTS)))
         if self.env.get("id") not in list(TASKS):
             raise ValueError(unknown("env.id", self.env.get("id"), list(TASKS)))
-        for kind, learner in AGENTS.items():
+        for kind in {*self.agents, self.agent}:
             try:
-                learner.settings_type(**self.agent_settings(kind))
+                AGENTS[kind].settings_type(**self.agent_settings(kind))
             except ValueError as error:
                 raise ValueError(f"{kind}: {error}") from None
         if self.data and (clash := sorted(self.env.keys() & {"market", "spot", "drift"})):
@@ -81,11 +91,13 @@ class RunConfig(Config):
         return self
 
     def agent_settings(self, kind: str | None = None) -> Settings:
-        return dict(getattr(self, (kind or self.agent).replace("-", "_"), {}))
+        return dict(self.agents.get(kind or self.agent, {}))
 
     def to_dict(self) -> Settings:
+        """Plain data, with a table for each built-in agent and for a user's agent that the run uses."""
+        tables = {kind: self.agent_settings(kind) for kind in (*BUILT_IN_AGENTS, self.agent)}
         try:
-            return self.model_dump(mode="json", by_alias=True)
+            return self.model_dump(mode="json") | to_jsonable_python(tables)
         except ValueError:
             raise ValueError(
                 "a run's config must be plain data: give the market as a table, not an object"
@@ -99,12 +111,14 @@ def read_config(
 
     A file or dict may name a `preset` to start from. Paths in a file are relative to it.
     """
-    settings, overrides = _settings(source), overrides or {}
+    settings = _settings(source)
+    overrides = overrides or {}
     chosen = overrides.get("agent", settings.get("agent", "td"))
     if chosen not in list(AGENTS):
         raise ValueError(unknown("agent", chosen, list(AGENTS)))
     renamed = {
-        f"{chosen}.{key[6:]}" if key.startswith("agent.") else key: value for key, value in overrides.items()
+        f"{chosen}.{key.removeprefix('agent.')}" if key.startswith("agent.") else key: value
+        for key, value in overrides.items()
     }
     return RunConfig(**merge(settings, _anchored(nested(renamed), Path())))
 
@@ -133,9 +147,9 @@ def merge(base: Any, new: Any) -> Any:
     """`new` laid over `base`, table by table. A table of another `kind` replaces the old one whole."""
     if isinstance(base, str) and isinstance(new, dict):
         base = {"kind": base}
-    if not (isinstance(base, dict) and isinstance(new, dict)) or new.get(
-        "kind", base.get("kind")
-    ) != base.get("kind"):
+    if not (isinstance(base, dict) and isinstance(new, dict)):
+        return new
+    if "kind" in new and new["kind"] != base.get("kind"):
         return new
     return base | {key: merge(base.get(key), value) for key, value in new.items()}
 

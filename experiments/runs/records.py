@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from ...storage.envelope import Document, Format, Record, unchanged
+from ..data.facts import facts_from_version_1
 from .config import RunConfig
 from .problem import Problem
 
@@ -30,7 +31,10 @@ class RunRecord(Record):
 
 
 def _from_version_1(content: Document) -> Document:
-    return content
+    fitted = content["fitted"]
+    if "facts" not in fitted:
+        return content
+    return content | {"fitted": fitted | {"facts": facts_from_version_1(fitted["facts"])}}
 
 
 RUN_FORMAT = Format("qdesk-run", RunRecord, version=2, migrations={1: _from_version_1}, checksum=True)

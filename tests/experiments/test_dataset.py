@@ -29,9 +29,7 @@ def minutes():
 
 
 def test_the_configs_import_without_pandas():
-    code = (
-        "import sys, qdesk.experiments.data.dataset, qdesk.experiments.features; sys.exit('pandas' in sys.modules)"
-    )
+    code = "import sys, qdesk.experiments.data.dataset, qdesk.experiments.features; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

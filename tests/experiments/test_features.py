@@ -9,7 +9,8 @@ from pandas.testing import assert_frame_equal
 
 from qdesk.experiments.data.dataset import DataConfig, load_dataset
 from qdesk.experiments.features import FeatureConfig, FittedFeatures
-from qdesk.experiments.features.fitted import FittedState, fit_features, fit_state
+from qdesk.experiments.features.fitted import fit_features
+from qdesk.experiments.features.state import FittedState, fit_state
 
 ROWS = 650
 DAILY = pd.bdate_range("2015-01-05", periods=ROWS, name="Date")

@@ -22,7 +22,9 @@ class History(Replay):
     `bars` has a `price` column, the `observed` feature columns, and optionally `volume`, `expected_volume`,
     `implied_volatility`, `realised_volatility` and a boolean `broken`. Windows that hold a missing value
     or cross a broken return are left out, and counted in `left_out`. Each window's prices are rescaled
-    to start at `rescale`, unless that is None. A step's volume is what trades after its decision.
+    to start at `rescale`. With None they start at their own first price, or at the `quoted_price` beside
+    an adjusted one; `reference_price` is then the price at which impact is stated, for the tape's
+    `price_level`. A step's volume is what trades after its decision.
     """
 
     def __init__(
@@ -33,6 +35,7 @@ class History(Replay):
         every: int = 1,
         observed: Sequence[str] = (),
         rescale: float | None = 100.0,
+        reference_price: float | None = None,
         shuffle: bool = False,
     ) -> None:
         if missing := [name for name in ("price", *observed) if name not in bars]:
@@ -49,9 +52,15 @@ class History(Replay):
         """Whether the move from each row to the next can be used."""
         if "broken" in bars:
             self.sound &= ~bars["broken"].to_numpy(bool)[1:]
-        span, faults = steps * every, np.r_[0, np.cumsum(~self.sound)]
+        span = steps * every
+        faults = np.r_[0, np.cumsum(~self.sound)]
         self.starts = np.flatnonzero(faults[span:] == faults[:-span])
         if not self.starts.size:
+            if complete.sum() > span and "broken" in bars and bars["broken"].any():
+                raise ValueError(
+                    f"every window of {span + 1} rows spans one of the {bars['broken'].sum()} that are marked "
+                    f"broken, the last at {bars.index[bars['broken'].to_numpy(bool)][-1]}"
+                )
             raise ValueError(
                 f"history is shorter than an episode: {complete.sum()} complete rows of {len(bars)}, "
                 f"and an episode needs {span + 1} in a row"
@@ -59,8 +68,15 @@ class History(Replay):
         for name, column in self.columns.items():
             checked(name, column[complete], observed=name in observed)
         self.left_out = len(bars) - span - len(self.starts)
-        self.rows, self.steps, self.every, self.overlap = len(self.starts), steps, every, span
-        self.observed, self.rescale, self.shuffle = tuple(observed), rescale, shuffle
+        self.rows = len(self.starts)
+        self.steps = steps
+        self.every = every
+        self.overlap = span
+        self.observed = tuple(observed)
+        self.rescale = rescale
+        self.reference_price = reference_price
+        self.shuffle = shuffle
+        self._quoted = bars["quoted_price"].to_numpy(float) if "quoted_price" in bars else None
 
     def take(self, clock: Clock, rows: Array) -> Tape:
         where = self.starts[rows] + self.every * np.arange(self.steps + 1)[:, None]
@@ -71,7 +87,13 @@ class History(Replay):
         if clock.steps != self.steps:
             raise ValueError(f"this History has windows of steps={self.steps}, not steps={clock.steps}")
         tape = {name: column[where] for name, column in self.columns.items() if name != "price"}
-        return tape | {"price": price if self.rescale is None else price / price[0] * self.rescale}
+        if self.rescale is not None:
+            price = price / price[0] * self.rescale
+        elif self._quoted is not None:
+            price = price / price[0] * self._quoted[where[0]]
+        if self.reference_price:
+            tape["price_level"] = price[:1] / self.reference_price
+        return tape | {"price": price}
 
 
 class Bootstrap:
@@ -84,12 +106,15 @@ class Bootstrap:
     def __init__(self, history: History, *, block: float = 5, neighbours: int = 40) -> None:
         if not block >= 1 or neighbours < 2:
             raise ValueError(f"block must be at least 1 and neighbours 2, not {block} and {neighbours}")
-        self.history, self.block, self.observed = history, block, history.observed
+        self.history = history
+        self.block = block
+        self.observed = history.observed
         faults = np.r_[0, np.cumsum(~history.sound)]
         usable = np.flatnonzero(faults[history.every :] == faults[: -history.every])
         level = history.columns.get("implied_volatility", history.columns.get("realised_volatility"))
         if level is None:
-            level, neighbours = np.zeros(len(faults)), len(usable)
+            level = np.zeros(len(faults))
+            neighbours = len(usable)
         self._sorted = usable[np.argsort(level[usable], kind="stable")]
         self._neighbours = min(neighbours, len(usable))
         lowest = np.searchsorted(level[self._sorted], level) - self._neighbours // 2
@@ -98,7 +123,8 @@ class Bootstrap:
         self._stuck[usable] = False
 
     def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
-        history, close = self.history, self.history.columns["price"]
+        history = self.history
+        close = history.columns["price"]
         where = np.empty((clock.steps + 1, episodes), int)
         price = np.empty(where.shape)
         where[0] = rng.choice(history.starts, episodes)
@@ -121,7 +147,8 @@ class Mirrored:
     """
 
     def __init__(self, replay: Replay) -> None:
-        self.replay, self.observed = replay, replay.observed
+        self.replay = replay
+        self.observed = replay.observed
 
     def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
         half = (episodes + 1) // 2  # episodes come in mirror-image pairs

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core.tape import Array
 from .paths import Paths
@@ -12,21 +13,38 @@ from .paths import Paths
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+ClosingBar = Literal["short", "print", "dropped"]
+
+DAY = 86_400  # seconds, as are all times here
+LATE = 165 * 60  # the end of a session that a half day lacks
+HALF_DAY_SHARE = 0.05  # a half day trades under this share of its volume so late
+
 
 class Sessions(Paths):
-    """Each day's regular `hours` in `steps` equal slices.
+    """Each day's `hours` in `steps` slices of equal trading time, to the nearest bar.
 
-    `bars` is indexed by the start of each bar on the exchange's clock, so a clock change needs no care,
-    and has `price` (the bar's close), the `observed` features, and optionally `open`, `volume` and
-    `broken`. A decision sees the bars that have ended; a missing bar carries the last price forward.
-    The first price is the first bar's open or, with no `open` column, its close.
-    Days that cannot be used are counted by reason in `left_out`: half days, days with a slice that has
-    no trades, broken days, and days before the features are ready.
+    A decision sees the bars that have ended; a missing bar carries the last price forward. The first price
+    is the first bar's open or, with no `open` column, its close. With volume, agents also see
+    `volume_surprise`: the log of the day's volume so far over its forecast.
 
-    The first `lead` bars make no episode: they only tell the next day its features.
-    `profile` is the expected volume of each slice. It defaults to the mean over these days, so give
-    held-out days the training days' `profile`. With volume, agents also see `volume_surprise`: the log
-    of the day's volume so far over its forecast.
+    Args:
+        bars: indexed by the start of each bar on the exchange's clock, with `price` (the bar's close), the
+            `observed` features, and optionally `open`, `volume`, `quoted_price` and `broken`.
+        hours: the open and the close, or one such pair for each stretch between breaks. A time that is
+            earlier than the one before is on the next day.
+        profile: the expected volume of each slice. It defaults to the mean over these days, so give
+            held-out days the training days' `profile`.
+        lead: how many first bars make no episode: they only tell the next day its features.
+        rescale: the price that every day starts at. None keeps the day's own.
+        reference_price: the price at which impact is stated, for the tape's `price_level`.
+        bar_seconds: the length of a bar; by default, the median gap.
+        closing_bar: a bar that would end after the close is a `"short"` one, or is `"dropped"`. With
+            `"print"`, a bar stamped at the close holds the closing auction and joins the last slice.
+
+    Attributes:
+        days: the date of each episode's close.
+        left_out_days: why each other day makes no episode, by its date.
+        left_out: how many days there are for each such reason.
     """
 
     def __init__(
@@ -34,11 +52,14 @@ class Sessions(Paths):
         bars: "DataFrame",
         steps: int = 13,
         *,
-        hours: tuple[str, str] = ("09:30", "16:00"),
+        hours: tuple[str, str] | Sequence[tuple[str, str]] = ("09:30", "16:00"),
         observed: Sequence[str] = (),
-        profile: Any = None,
+        profile: ArrayLike | None = None,
         lead: int = 0,
         rescale: float | None = None,
+        reference_price: float | None = None,
+        bar_seconds: float | None = None,
+        closing_bar: ClosingBar = "short",
         shuffle: bool = False,
     ) -> None:
         import pandas as pd
@@ -48,39 +69,46 @@ class Sessions(Paths):
         if not isinstance(bars.index, pd.DatetimeIndex) or len(bars) < 2:
             raise ValueError("Sessions needs intraday bars with a DatetimeIndex")
         bars = bars.tz_localize(None).sort_index(kind="stable")
-        start = bars.index.to_numpy("datetime64[s]")
-        length = np.median(np.diff(start))
-        opening, closing = (np.timedelta64(pd.Timedelta(f"{time}:00"), "s") for time in hours)
-        if not length * steps <= closing - opening:
-            raise ValueError(
-                f"bars of {length} are too long for steps={steps} between {hours[0]} and {hours[1]}"
-            )
-        days = np.unique(start[lead:].astype("datetime64[D]"))
-        edges = days[:, None] + opening + (closing - opening) * np.arange(steps + 1) // steps
-        ended = np.searchsorted(start + length, edges, side="right")  # bars over by each edge
+        start = bars.index.to_numpy("datetime64[s]").astype(np.int64)
+        length = max(round(bar_seconds or float(np.median(np.diff(start)))), 1)
+        times = np.ravel(hours).tolist()
+        between = f"between {times[0]} and {times[-1]}"
+        stretches = _stretches(times)
+        ends = _bar_ends(stretches, length, closing_bar)
+        if len(ends) < steps:
+            raise ValueError(f"bars of {length} seconds are too long for steps={steps} {between}")
+
+        opening = stretches[0, 0]
+        closing = stretches[-1, 1]
+        day, since_open = np.divmod(start[lead:] - opening, DAY)
+        midnights = np.unique(day[since_open < closing - opening]) * DAY
+        edges = midnights[:, None] + np.r_[opening, ends][len(ends) * np.arange(steps + 1) // steps]
+        over = _over_at(start, length, stretches, closing_bar)
+        ended = np.searchsorted(over, edges, side="right")  # bars over by each edge
 
         volume = bars["volume"].fillna(0).to_numpy(float) if "volume" in bars else np.ones(len(bars))
         traded = np.r_[0, np.cumsum(volume)]
         sliced = np.diff(traded[ended])
-        late = np.searchsorted(start, edges[:, -1] - np.timedelta64(165, "m"))
-        price = bars["price"].to_numpy(float)[ended - 1]
-        first = np.minimum(ended[:, 0], len(bars) - 1)
-        price[:, 0] = bars["open" if "open" in bars else "price"].to_numpy(float)[first]
+        late = traded[ended[:, -1]] - traded[np.searchsorted(start, edges[:, -1] - LATE)]
+        price = _prices(bars, ended)
         carried = [*bars.columns.intersection(["implied_volatility", "realised_volatility"]), *observed]
         known = {name: np.r_[np.nan, bars[name].to_numpy(float)][ended] for name in carried}
         broken = np.r_[0, np.cumsum(bars["broken"] if "broken" in bars else np.zeros(len(bars)))]
         faults = {
-            "half day": traded[ended[:, -1]] - traded[late] < 0.05 * sliced.sum(axis=1),
+            "half day": _half_days(late, sliced.sum(axis=1)),
             "missing bars": (sliced <= 0).any(axis=1) | np.isnan(price).any(axis=1),
             "broken": broken[ended[:, -1]] > broken[ended[:, 0]],
             "warming up": np.isnan([price, *known.values()]).any(axis=(0, 2)),
         }
         reason = np.select(list(faults.values()), list(faults), "")
-        self.left_out = dict(Counter(reason[reason != ""].tolist()))
         good = reason == ""
+        dates = ((midnights + closing - 1) // DAY).astype("datetime64[D]")
+        self.days = dates[good]
+        self.left_out_days = dict(zip(dates[~good].astype(str).tolist(), reason[~good].tolist(), strict=True))
+        self.left_out = dict(Counter(self.left_out_days.values()))
         if not good.any():
-            raise ValueError(f"no whole session between {hours[0]} and {hours[1]}; left out: {self.left_out}")
-        self.days = days[good]
+            raise ValueError(f"no whole session {between}; left out: {self.left_out}")
+
         columns = {name: values[good] for name, values in known.items()}
         self.profile: Array | None = None
         if "volume" in bars:
@@ -88,7 +116,60 @@ class Sessions(Paths):
             columns |= _volume_columns(sliced[good], self.profile)
             observed = [*observed, "volume_surprise"]
         price = price[good] if rescale is None else price[good] / price[good, :1] * rescale
+        if reference_price:
+            columns["price_level"] = np.broadcast_to(price[:, :1] / reference_price, price.shape)
         super().__init__(price, shuffle=shuffle, observed=observed, **columns)
+
+
+def _stretches(times: Sequence[str]) -> Array:
+    """Ascending opens and closes, `(stretches, 2)`, from the midnight before the first."""
+    seconds: list[int] = []
+    for time in times:
+        hour, minute = time.split(":")
+        second = 3600 * int(hour) + 60 * int(minute)
+        seconds.append(second + DAY if seconds and second <= seconds[-1] else second)
+    return np.reshape(seconds, (-1, 2))
+
+
+def _bar_ends(stretches: Array, length: int, closing_bar: ClosingBar) -> Array:
+    """When each bar of a full session ends."""
+    ends = []
+    for opening, closing in stretches:
+        whole = np.arange(opening, closing, length) + length
+        ends.append(whole[whole <= closing] if closing_bar == "dropped" else np.minimum(whole, closing))
+    return np.concatenate(ends)
+
+
+def _over_at(start: Array, length: int, stretches: Array, closing_bar: ClosingBar) -> Array:
+    """When each bar's trading is over: at its end, or at a bell that comes first."""
+    over = start + length
+    if closing_bar == "dropped":
+        return over
+    for closing in stretches[:, 1]:
+        to_bell = (closing - start) % DAY
+        cut_short = to_bell < length
+        if closing_bar != "print":
+            cut_short &= to_bell > 0
+        over = np.where(cut_short, start + to_bell, over)
+    return over
+
+
+def _prices(bars: "DataFrame", ended: Array) -> Array:
+    """The price at each edge, `(days, steps + 1)`, at the level that was quoted that day."""
+    closes = bars["price"].to_numpy(float)
+    first = np.minimum(ended[:, 0], len(bars) - 1)
+    price = closes[ended - 1]
+    price[:, 0] = bars["open" if "open" in bars else "price"].to_numpy(float)[first]
+    if "quoted_price" in bars:
+        price *= (bars["quoted_price"].to_numpy(float) / closes)[first, None]
+    return price
+
+
+def _half_days(late: Array, total: Array) -> Array:
+    """The days with little volume late in the session, unless this market is always that quiet then."""
+    share = late / np.where(total > 0, total, np.nan)
+    usual = np.nanmax(share, initial=0)
+    return share < min(HALF_DAY_SHARE, usual / 5)
 
 
 def _volume_columns(volume: Array, profile: Array) -> dict[str, Array]:
