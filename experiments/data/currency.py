@@ -16,7 +16,7 @@ def check_strikes(config: HedgingConfig, spot: float) -> None:
     for leg in _options(config):
         if leg.strike and not 1 / FURTHEST_STRIKE < leg.strike / spot < FURTHEST_STRIKE:
             raise ValueError(
-                f"strike={leg.strike:g} is far from the price of {spot:,.6g}, so it is likely in other units; "
+                f"strike={leg.strike:g} is far from the price of {spot:,.6g}, so likely in other units; "
                 "give it in the prices' currency, or give moneyness for a multiple of the first price"
             )
 

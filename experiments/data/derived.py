@@ -1,6 +1,7 @@
 """The env settings that a run's data implies. Those that the user gives win."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,7 @@ def episode_hours(given: Hours | None, calendar: Calendar, day: pd.Timestamp) ->
         wanted = max(wanted + ahead, wanted, key=lambda stretches: _open_share(stretches, calendar))
     minutes = np.concatenate([np.arange(start, end) for start, end in wanted])
     session = to_minutes(calendar.hours)
-    for (_, pause), (resume, _) in zip(session, session[1:], strict=False):
+    for (_, pause), (resume, _) in pairwise(session):
         minutes = minutes[(minutes - pause) % DAY_MINUTES >= resume - pause]
     if not minutes.size:
         raise ValueError(f"history.hours lie within a break of the market's {in_words(calendar.hours)}")

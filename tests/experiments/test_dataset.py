@@ -29,7 +29,8 @@ def minutes():
 
 
 def test_the_configs_import_without_pandas():
-    code = "import sys, qdesk.experiments.data.dataset, qdesk.experiments.features; sys.exit('pandas' in sys.modules)"
+    modules = "qdesk.experiments.data.dataset, qdesk.experiments.features"
+    code = f"import sys, {modules}; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -58,7 +58,7 @@ class History(Replay):
         if not self.starts.size:
             if complete.sum() > span and "broken" in bars and bars["broken"].any():
                 raise ValueError(
-                    f"every window of {span + 1} rows spans one of the {bars['broken'].sum()} that are marked "
+                    f"every window of {span + 1} rows spans one of the {bars['broken'].sum()} marked "
                     f"broken, the last at {bars.index[bars['broken'].to_numpy(bool)][-1]}"
                 )
             raise ValueError(
