@@ -12,7 +12,7 @@ import numpy as np
 from ...envs import Task
 from ...envs.core.tape import Tape
 from ...envs.hedging.task import Hedging
-from ...envs.markets.replayed.paths import checked
+from ...envs.markets.replayed.paths import checked, impact_level
 from ..data import history
 from ..data.currency import check_strikes
 from ..data.new_data import NewPrices, book_in_currency, read_for
@@ -109,8 +109,8 @@ def _moment(run: Run, tape: Tape, step: int, unknown: Sequence[str], notes: list
     tape["price"] = tape["price"] * scale
     if "expected_volume" in tape:
         tape["volume"] = tape["expected_volume"]
-    if "price_level" in tape:
-        tape["price_level"] = tape["price"][:1] / run.problem.facts.spot
+    if run.config.data and run.problem.facts.proportional_impact:
+        tape |= impact_level(tape["price"][:1], run.problem.facts.spot)
     return Moment(tape, step, scale, unknown, notes)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.tape import Array, Clock, Tape
 from ..protocol import Replay
 from ..simulated.brownian import accumulate
-from .paths import checked
+from .paths import checked, impact_level
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -23,8 +23,8 @@ class History(Replay):
     `implied_volatility`, `realised_volatility` and a boolean `broken`. Windows that hold a missing value
     or cross a broken return are left out, and counted in `left_out`. Each window's prices are rescaled
     to start at `rescale`. With None they start at their own first price, or at the `quoted_price` beside
-    an adjusted one; `reference_price` is then the price at which impact is stated, for the tape's
-    `price_level`. A step's volume is what trades after its decision.
+    an adjusted one; `reference_price` is then the price at which impact is stated, so that it follows
+    the price. A step's volume is what trades after its decision.
     """
 
     def __init__(
@@ -92,7 +92,7 @@ class History(Replay):
         elif self._quoted is not None:
             price = price / price[0] * self._quoted[where[0]]
         if self.reference_price:
-            tape["price_level"] = price[:1] / self.reference_price
+            tape |= impact_level(price[:1], self.reference_price)
         return tape | {"price": price}
 
 

@@ -44,6 +44,11 @@ class Paths(Replay):
         }
 
 
+def impact_level(first_price: Array, reference_price: float) -> Tape:
+    """The column that keeps temporary impact, stated at `reference_price`, in proportion to the price."""
+    return {"liquidity": reference_price / first_price}
+
+
 def checked(name: str, values: Any, *, observed: bool = False) -> Array:
     """A column of a replayed market as floats, refused if the rules could not use it."""
     try:

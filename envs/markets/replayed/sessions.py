@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.tape import Array
-from .paths import Paths
+from .paths import Paths, impact_level
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -36,7 +36,7 @@ class Sessions(Paths):
             held-out days the training days' `profile`.
         lead: how many first bars make no episode: they only tell the next day its features.
         rescale: the price that every day starts at. None keeps the day's own.
-        reference_price: the price at which impact is stated, for the tape's `price_level`.
+        reference_price: the price at which impact is stated, so that it follows each day's price.
         bar_seconds: the length of a bar; by default, the median gap.
         closing_bar: a bar that would end after the close is a `"short"` one, or is `"dropped"`. With
             `"print"`, a bar stamped at the close holds the closing auction and joins the last slice.
@@ -117,7 +117,7 @@ class Sessions(Paths):
             observed = [*observed, "volume_surprise"]
         price = price[good] if rescale is None else price[good] / price[good, :1] * rescale
         if reference_price:
-            columns["price_level"] = np.broadcast_to(price[:, :1] / reference_price, price.shape)
+            columns |= impact_level(np.broadcast_to(price[:, :1], price.shape), reference_price)
         super().__init__(price, shuffle=shuffle, observed=observed, **columns)
 
 
