@@ -1,12 +1,14 @@
 """Learners, classical baselines and exact optima."""
 
-from .agent import Agent
+from .agent import Agent, UnknownKind, agent_type
 from .baselines.table import baselines, tune_baselines
 from .dqn.learner import DQN
 from .fitted_q.learner import FittedQ
 from .optima.results import Hindsight, Optimum
 from .optima.table import hindsight, optimum
+from .settings import Settings
 from .tabular.discretiser import Bins, Discretiser
+from .tabular.fallback import Tabulated
 from .tabular.learner import TD, MonteCarlo
 
 __all__ = [
@@ -20,6 +22,10 @@ __all__ = [
     "Hindsight",
     "MonteCarlo",
     "Optimum",
+    "Settings",
+    "Tabulated",
+    "UnknownKind",
+    "agent_type",
     "baselines",
     "hindsight",
     "optimum",
@@ -27,4 +33,4 @@ __all__ = [
 ]
 
 AGENTS = Agent.kinds
-"""Each learner by its `kind`: mc, td, dqn and fitted-q."""
+"""Each learner by its `kind`: mc, td, dqn, fitted-q, and any whose module a user has imported."""

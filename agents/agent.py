@@ -1,72 +1,114 @@
 """What every learner shares: rounds, a learning curve, the best checkpoint, saving and loading."""
 
+import inspect
+import json
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
-from pydantic import Field
 
-from ..envs import TASKS, Task, make_task
-from ..envs.core.config import Config
+from ..envs import Task
+from ..envs.core.config import show_settings, unknown
 from ..envs.core.tape import Array
 from ..envs.markets import Replay
 from ..envs.rollout import Episodes
+from ..storage.envelope import UnreadableError
 from . import storage
+from .settings import Settings
+from .sources import Source, source_of
+from .spaces import Actions, ActionType, Spaces
+from .streams import LEARNING, TEST, TRAINING, TUNING, VALIDATION, sample_size, stream  # noqa: F401
+from .wrappers import watch
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-TRAINING, VALIDATION, TEST, TUNING, LEARNING = range(5)
+Row = dict[str, float]
+"""One round of the learning curve, by column."""
+
+TRAINING_STEPS = 50_000
+"""Behind the curve's `training` column, which is only shown."""
+VALIDATION_STEPS = 200_000
+"""Behind its `validation` column, which picks the checkpoint."""
+RECHECKED_STEPS = 1_000
+"""Played through skipped wrappers after each round, as a policy goes where random play does not."""
 
 
-def stream(seed: int, *purpose: int) -> np.random.SeedSequence:
-    """A random stream that no other purpose, and no other seed, shares."""
-    return np.random.SeedSequence(seed, spawn_key=purpose)
+class EndRound(Protocol):
+    """Scores the agent as it now stands, and keeps a checkpoint. Keywords become columns of the curve."""
+
+    def __call__(self, **columns: float) -> None: ...
 
 
-def sample_size(task: Task, rows: int) -> int:
-    """How many episodes make about so many steps."""
-    return max(rows // task.clock.steps, 200)
+class UnknownKind(ValueError):
+    """No imported module defines an agent of this kind."""
 
 
-class Settings(Config):
-    """`timesteps` of experience in all, taken in `rounds` that each end with a score and a checkpoint."""
-
-    timesteps: int | None = Field(default=None, ge=1)
-    rounds: int = Field(default=10, ge=1, le=10_000)
+class _WrappersMatter(Exception):
+    """Wrappers that changed nothing under random play did change the agent's own episodes."""
 
 
 class Agent(ABC):
-    """`Agent(seed=0, **settings).learn(env)`, then `predict`, `save` and `load`."""
+    """`Agent(seed=0, **settings).learn(env)`, then `predict`, `save` and `load`.
+
+    A subclass gives a `kind`, a `settings_type`, `_learn` and `_act`, and keeps what it learns in `arrays`.
+    """
 
     kind: ClassVar[str]
-    settings_type: ClassVar[type[Settings]]
-    handicap: ClassVar[float] = 0.0
-    """The share by which round 0 must beat every later round to be the one kept."""
+    """Its name in configs and saved files."""
+    settings_type: ClassVar[type[Settings]] = Settings
+    action_type: ClassVar[ActionType | None] = None
+    """The actions that it needs, or None if it takes either."""
     kinds: ClassVar[dict[str, type["Agent"]]] = {}
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
             Agent.kinds[cls.kind] = cls
+        if cls.__init__ is Agent.__init__:
+            seed = inspect.Parameter("seed", inspect.Parameter.KEYWORD_ONLY, default=0)
+            show_settings(cls, cls.settings_type, seed)
 
     def __init__(self, /, *, seed: int = 0, **settings: Any) -> None:
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise ValueError(f"seed must be a whole number from 0 up, not {seed!r}")
-        self.seed, self.settings = int(seed), self.settings_type(**settings)
-        self.log: list[dict[str, float]] = []
+        self.seed = int(seed)
+        self.settings = self.settings_type(**settings)
+        self._forget()
+
+    def _forget(self) -> None:
+        self.log: list[Row] = []
         """One row per finished round; round 0 is the untrained agent."""
-        self.layout: dict[str, Any] = {}
-        """JSON-able facts about the env, fixed when learning starts."""
+        self.finished = False
+        self.timesteps = 0
+        """The experience to take over all rounds: the setting, or the agent's default for this env."""
         self.arrays: dict[str, Array] = {}
         """All that has been learned."""
+        self.layout: dict[str, Any] = {}
+        """Plain JSON values that are fixed when learning starts, and saved with the arrays."""
         self._best: dict[str, Array] = {}
+        self._spaces: Spaces | None = None
+        self._source: Source | None = None
 
     @property
-    def finished(self) -> bool:
-        return len(self.log) > self.settings.rounds
+    def spaces(self) -> Spaces:
+        """The observations and actions that the agent learned on."""
+        if self._spaces is None:
+            raise ValueError("the agent has not learned yet: call learn(env) first")
+        return self._spaces
+
+    @property
+    def observation_names(self) -> tuple[str, ...]:
+        return self.spaces.names
+
+    @property
+    def source(self) -> Source:
+        """While the agent learns, where its experience comes from."""
+        if self._source is None:
+            raise ValueError("an agent has a source only while it learns")
+        return self._source
 
     @property
     def curve(self) -> "DataFrame":
@@ -78,12 +120,21 @@ class Agent(ABC):
     @property
     def best_round(self) -> int:
         """The round whose checkpoint is kept: the best on validation, or else the last."""
+        return int(min(reversed(self.log), key=self._rank)["round"])
 
-        def score(row: dict[str, float]) -> float:
-            value = row.get("validation", 0)
-            return value if row["round"] else value + self.handicap * abs(value)
+    @property
+    def learned(self) -> bool:
+        """Whether the agent's actions come from learning, and not from what it started with."""
+        return bool(self.log) and (self.best_round > 0 or (self.finished and len(self.log) == 1))
 
-        return int(min(reversed(self.log), key=score)["round"])
+    def check_task(self, task: Task) -> None:
+        """Raise a ValueError if this agent cannot learn `task`. It is quick, and plays no episode."""
+        if self.action_type not in (None, task.config.action_type):
+            raise ValueError(f"{self.kind} needs action_type={self.action_type!r}")
+
+    def check_env(self, env: object) -> None:
+        """Raise a ValueError if an env or a task has other observations or actions than were learned on."""
+        self.spaces.check_same(source_of(env).spaces)
 
     def learn(
         self,
@@ -93,111 +144,208 @@ class Agent(ABC):
         training: Task | None = None,
         on_round: Callable[[Self], object] | None = None,
     ) -> Self:
-        """Train on an env, its id or a task, or go on from where a loaded checkpoint stopped.
+        """Train, or go on from where a loaded checkpoint stopped, and end as the best checkpoint.
 
-        After each round the agent is scored on episodes of `training` (by default the env's own) and of
-        `validation`, and it ends as its best checkpoint on validation. Simulated markets validate on
-        fresh paths unaided, and train with the control variate unless the env turns it off; a replay needs
-        `validation`. `on_round` is called after each round.
+        Simulated markets train with the control variate, unless the env turns it off.
+
+        Args:
+            env: a task, a single or vector env with or without wrappers, or an env's id.
+            validation: the task whose episodes pick the checkpoint. Simulated markets use fresh paths of
+                their own by default; a replay without one keeps the last round.
+            training: the task behind the curve's `training` column; by default the env's own.
+            on_round: called with the agent after each round.
         """
         if self.finished:
             raise ValueError("this agent has finished learning; make a new one to train again")
-        if isinstance(env, str) and env in TASKS:
-            env = make_task(env)
-        task = env if isinstance(env, Task) else getattr(getattr(env, "unwrapped", env), "task", None)
-        if task is not None and getattr(env, "unwrapped", env) is env:
-            env = task  # a bare qdesk env: train on lanes of the learner's own choosing
-        sets: dict[str, Episodes] = {}
-        if isinstance(env, Task):
-            if hasattr(env.market, "moments") and "control_variate" not in env.config.model_fields_set:
-                env = env.replace(control_variate=True)
-            if self.log and self.layout["names"] != list(env.observation_names):
-                raise ValueError(f"the agent began learning on observations {self.layout['names']}")
-            if validation is None and not isinstance(env.market, Replay):
-                validation = env
-            sources = {"training": training or env, "validation": validation}
-            sets = {
-                name: self.episodes(task, name)
-                for name, task in sources.items()
-                if task and getattr(task.market, "rows", 2) > 1
-            }
+        try:
+            self._learn_from(source_of(env), validation, training, on_round)
+        except _WrappersMatter:
+            self._forget()
+            self._learn_from(source_of(env, skip_wrappers=False), validation, training, on_round)
+        return self
+
+    def _learn_from(
+        self,
+        source: Source,
+        validation: Task | None,
+        training: Task | None,
+        on_round: Callable[[Self], object] | None,
+    ) -> None:
+        source = source.with_control_variate()
+        self._begin(source)
+        scored = self._scored_episodes(source.task, validation, training)
         began = time.perf_counter() - (self.log[-1]["seconds"] if self.log else 0)
 
-        def end_round(**extra: float) -> None:
-            row = {
-                "round": len(self.log),
-                "timesteps": self.layout["timesteps"] * len(self.log) // self.settings.rounds,
-            }
-            self.log.append(row | {name: each.score(self) for name, each in sets.items()} | extra)
-            self.log[-1]["seconds"] = time.perf_counter() - began
-            if self.best_round == row["round"]:
-                self._best = {name: array.copy() for name, array in self.arrays.items()}
+        def end_round(last: bool, columns: Row) -> None:
             if self.finished:
-                self.arrays, self._best = self._best, {}
+                raise ValueError("end_round was called after the last round; stop once self.finished is true")
+            self._recheck_wrappers(source)
+            number = len(self.log)
+            row = {"round": number, "timesteps": self.timesteps * number // self.settings.rounds}
+            row |= self._scores(scored) | {name: np.asarray(each).item() for name, each in columns.items()}
+            self.log.append(row | {"seconds": time.perf_counter() - began})
+            if self.best_round == number:
+                self._best = {name: np.array(array) for name, array in self.arrays.items()}
+            if last or number == self.settings.rounds:
+                self.finished = True
+                self.arrays = self._best
+                self._best = {}
             if on_round:
                 on_round(self)
 
-        self._learn(env, end_round)
-        return self
+        try:
+            self._learn(source.env, lambda **columns: end_round(False, columns))
+            if not self.finished:
+                end_round(True, {})
+        finally:
+            self._source = None
+            if not self.log:
+                self._forget()
+
+    def _begin(self, source: Source) -> None:
+        if self.log:
+            self.spaces.check_same(source.spaces)
+        if source.task:
+            self.check_task(source.task)
+        if not self.log:
+            self.timesteps = self.settings.timesteps or self._default_timesteps(source)
+            self._spaces = source.spaces
+        self._source = source
+
+    def _scored_episodes(
+        self, task: Task | None, validation: Task | None, training: Task | None
+    ) -> dict[str, Episodes]:
+        """The episodes behind the curve's columns. There are none where a task's cost is not the aim."""
+        if task is None:
+            return {}
+        if validation is None and not isinstance(task.market, Replay):
+            validation = task
+        scored = {}
+        for name, each in {"training": training or task, "validation": validation}.items():
+            if each is None or (isinstance(each.market, Replay) and each.market.rows < 2):
+                continue
+            self.check_env(each)
+            scored[name] = self.episodes(each, name)
+        return scored
+
+    def _recheck_wrappers(self, source: Source) -> None:
+        if source.skipped is None or source.task is None:
+            return
+        if watch(source.skipped, source.task, RECHECKED_STEPS, self.predict).reward_factor is None:
+            raise _WrappersMatter
 
     def episodes(self, task: Task, name: str) -> Episodes:
-        """The episodes of a task behind the curve's `training` or `validation` column."""
-        purpose, rows = (TRAINING, 50_000) if name == "training" else (VALIDATION, 200_000)
-        return Episodes(task, sample_size(task, rows), stream(self.seed, purpose)).keep()
+        """The episodes of `task` behind the curve's column `name`: `training` or `validation`."""
+        if name == "training":
+            return Episodes(task, sample_size(task, TRAINING_STEPS), stream(self.seed, TRAINING)).keep()
+        return Episodes(task, sample_size(task, VALIDATION_STEPS), stream(self.seed, VALIDATION)).keep()
 
-    def _round_seed(self) -> int:
-        """Each round has its own seed, so a resumed run goes on as if it had never stopped."""
+    def round_seed(self) -> int:
+        """A seed for the round in progress. With it, a resumed run goes on as if it had never stopped."""
         return int(stream(self.seed, LEARNING, len(self.log)).generate_state(1)[0])
-
-    @abstractmethod
-    def _learn(self, env: Any, end_round: Callable[..., None]) -> None:
-        """If `log` is empty, set `layout` and `arrays` and end round 0. Then train until `finished`."""
-
-    @abstractmethod
-    def _act(self, obs: Array) -> Array:
-        """Greedy actions for `(rows, observations)`."""
 
     def predict(
         self, obs: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[Any, None]:
         """The greedy action for one observation, or for each of a batch, with SB3's signature."""
-        rows, single = self._rows(obs)
+        rows, single = self.spaces.rows(obs)
         actions = self._act(rows)
         return actions[0] if single else actions, None
 
-    def _rows(self, obs: Any) -> tuple[Array, bool]:
-        if not self.arrays:
-            raise ValueError("the agent has not learned yet: call learn(env) first")
-        given, shape = (
-            np.asarray(obs).T if isinstance(obs, tuple) else np.asarray(obs),
-            tuple(self.layout["shape"]),
-        )
-        if shape not in (given.shape, given.shape[1:]):
-            raise ValueError(
-                f"expected observations {self.layout['names']}, not an array of shape {given.shape}"
-            )
-        if not np.isfinite(given).all():
-            raise ValueError("observations must be finite")
-        return given.reshape(-1, len(self.layout["names"])), given.shape == shape
-
     def save(self, path: str | Path) -> None:
         """Write the agent, or mid-training its checkpoint, to one file."""
-        header = {"kind": self.kind, "seed": self.seed, "settings": self.settings.model_dump(mode="json")}
-        best = {f"best.{name}": array for name, array in self._best.items()}
-        storage.write(path, header | {"layout": self.layout, "log": self.log}, self.arrays | best)
+        header = storage.Header(
+            kind=self.kind,
+            seed=self.seed,
+            settings=self.settings.model_dump(mode="json"),
+            spaces=self.spaces,
+            timesteps=self.timesteps,
+            layout=json.loads(json.dumps(self.layout)),  # tuples become lists, as they will come back
+            log=self.log,
+            finished=self.finished,
+            fingerprint=None,
+        )
+        storage.write(path, storage.Saved(header, self.arrays, self._best))
 
     @classmethod
-    def load(cls, path: str | Path) -> Any:
-        """Reopen a saved agent of this class; `Agent.load` opens any kind."""
-        header, arrays = storage.read(path)
+    def load(cls, path: str | Path) -> Self:
+        """Reopen a saved agent of this class; `Agent.load` opens any kind whose module is imported."""
+        saved = storage.read(path)
         try:
-            agent = Agent.kinds[header["kind"]](seed=header["seed"], **header["settings"])
-            agent.layout, agent.log = header["layout"], header["log"]
-            agent.arrays = {name: array for name, array in arrays.items() if not name.startswith("best.")}
-            agent._best = {name[5:]: array for name, array in arrays.items() if name.startswith("best.")}
-            agent.predict(np.zeros(agent.layout["shape"]))
+            agent = agent_type(saved.header.kind)._restored(saved)
+        except UnknownKind as error:
+            raise UnknownKind(f"cannot open {path}: {error}") from None
         except (LookupError, TypeError, ValueError) as error:
-            raise ValueError(f"{path} is damaged: {error!r}") from None
+            raise UnreadableError(f"{path} is damaged: {error}") from None
         if not isinstance(agent, cls):
             raise ValueError(f"{path} holds a {agent.kind} agent, not a {cls.kind} one")
         return agent
+
+    @classmethod
+    def _restored(cls, saved: storage.Saved) -> Self:
+        header = saved.header
+        agent = cls(seed=header.seed, **header.settings)
+        agent.log = header.log
+        agent.finished = header.finished
+        agent.timesteps = header.timesteps
+        agent.layout = header.layout
+        agent.arrays = saved.arrays
+        agent._best = saved.best
+        agent._spaces = header.spaces
+        if not header.finished and len(header.log) > agent.settings.rounds:
+            raise ValueError("its log has more rounds than its settings")
+
+        for arrays in [saved.arrays] if header.finished else [saved.arrays, saved.best]:
+            actions = agent._check_saved(arrays)
+            if agent.spaces.actions is None:
+                agent._spaces = header.spaces.model_copy(update={"actions": actions})
+            elif actions and not actions.match(agent.spaces.actions):
+                raise ValueError(f"its arrays are for {actions}, not {agent.spaces.actions}")
+        agent.predict(np.zeros(header.spaces.shape))
+        return agent
+
+    # What a subclass must give.
+
+    @abstractmethod
+    def _learn(self, env: Any, end_round: EndRound) -> None:
+        """Learn into `arrays`.
+
+        For a curve and checkpoints: if `log` is empty, set up `arrays` and call `end_round()`; then, until
+        `finished`, train a round and call it again. Returning sooner ends a last round, and the learning.
+
+        Args:
+            env: a `Task` for a qdesk env, unless its wrappers change it; or else what `learn` was given.
+            end_round: scores the agent and keeps a checkpoint.
+        """
+
+    @abstractmethod
+    def _act(self, obs: Array) -> Array:
+        """The greedy action for each of `(rows, observations)`."""
+
+    # What a subclass may change.
+
+    def _default_timesteps(self, source: Source) -> int:
+        """The experience to take where the setting `timesteps` is not given."""
+        return 0
+
+    def _scores(self, scored: Mapping[str, Episodes]) -> Row:
+        """The curve's columns for the agent as it now stands."""
+        return {name: episodes.score(self) for name, episodes in scored.items()}
+
+    def _rank(self, row: Row) -> tuple[float, ...]:
+        """The round that ranks lowest is kept, and of equals the latest."""
+        return (row.get("validation", 0),)
+
+    def _check_saved(self, arrays: Mapping[str, Array]) -> Actions | None:
+        """Raise a ValueError if loaded arrays do not fit `layout`. Return the actions that they are for."""
+        return None
+
+
+def agent_type(kind: str) -> type[Agent]:
+    """The class of the agent that a config or a saved file names."""
+    if kind not in list(Agent.kinds):
+        raise UnknownKind(
+            f"{unknown('agent', kind, list(Agent.kinds))}; if it is your own, import the module that "
+            "defines it first (on the command line, --import MODULE)"
+        )
+    return Agent.kinds[kind]

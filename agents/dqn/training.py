@@ -1,125 +1,104 @@
-"""The Stable-Baselines3 side of `dqn`."""
+"""Train `dqn` with Stable-Baselines3."""
 
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import stable_baselines3 as sb3
 import torch
-from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.logger import Logger
 
-from ...envs import Task, VectorEnv
 from ...envs.core.tape import Array
-from ...envs.sb3 import SB3VecEnv
-from ..agent import sample_size
+from ..sources import Source
+from ..streams import sample_size
+from .lanes import sb3_lanes
+from .settings import DQNSettings
+from .squared import Centred, SquaredDQN
+
+SAMPLE_STEPS = 10_000
+"""Of random play, which give each observation's centre and unit."""
+MAX_WARM_UP = 100
+"""Updates start once each lane has played an episode, or so many steps of a longer one."""
+EXPLORING_SHARE = 0.2
+"""The share of the training over which exploration falls from always to its final rate."""
 
 
-class SquaredDQN(sb3.DQN):
-    """SB3's DQN with squared loss, and with each lane exploring on its own.
+class Progress(NamedTuple):
+    """Of `timesteps` in all, how many rounds have ended (round 0 counts), and the `weights` if any have."""
 
-    The built-in Huber loss estimates something between a mean and a median, so on skewed P&L it ranks
-    actions wrongly; and the built-in exploration is one coin flip for all the lanes together.
-    An action far behind the best gets less weight, so that ruinous ones do not swamp the close calls.
-    The weight does not depend on the outcome, so each value is still a mean.
+    timesteps: int
+    rounds_ended: int
+    weights: dict[str, Array]
+
+
+def train(
+    source: Source,
+    steps: int,
+    settings: DQNSettings,
+    seed: int,
+    progress: Progress,
+    checkpoint: Callable[[dict[str, Array]], None],
+) -> None:
+    """Train to the end of the last round.
+
+    Args:
+        source: a task with discrete actions, or its wrappers.
+        steps: in an episode.
+        settings: the agent's.
+        seed: for the network, the env and the exploration.
+        progress: where to start.
+        checkpoint: called with the weights as each round ends.
     """
 
-    def train(self, gradient_steps: int, batch_size: int = 100) -> None:
-        assert self.replay_buffer is not None
-        self._update_learning_rate(self.policy.optimizer)
-        for _ in range(gradient_steps):
-            batch = self.replay_buffer.sample(batch_size)
-            with torch.no_grad():
-                ahead = self.q_net_target(batch.next_observations).amax(dim=1, keepdim=True)
-                target = batch.rewards + (1 - batch.dones) * self.gamma * ahead
-            values = self.q_net(batch.observations)
-            taken = values.gather(1, batch.actions.long())
-            behind = (values.amax(dim=1, keepdim=True) - taken).detach()
-            loss = ((taken - target) / (1 + behind / 0.05)).square().mean()
-            self.policy.optimizer.zero_grad()
-            loss.backward()
-            self.policy.optimizer.step()
-        self._n_updates += gradient_steps
+    def end_of(round_number: int) -> int:
+        return progress.timesteps * round_number // settings.rounds
 
-    def _sample_action(
-        self, learning_starts: int, action_noise: Any = None, n_envs: int = 1
-    ) -> tuple[Array, Array]:
-        with torch.no_grad():
-            values = self.q_net(torch.as_tensor(self._last_obs)).numpy()
-        rng = self.action_space.np_random
-        explore = rng.random(n_envs) < (self.exploration_rate if self.num_timesteps >= learning_starts else 1)
-        actions = np.where(explore, rng.integers(values.shape[1], size=n_envs), values.argmax(axis=1))
-        return actions, actions
+    with _isolated():
+        model = new_model(source, steps, settings, seed)
+        model.set_logger(Logger(None, []))
+        next_round = progress.rounds_ended
+        if progress.weights:
+            weights = {name: torch.as_tensor(each) for name, each in progress.weights.items()}
+            model.q_net.load_state_dict(weights)
+            model.q_net_target.load_state_dict(weights)
+            model.num_timesteps = end_of(next_round - 1)
+            model.learning_starts += model.num_timesteps  # the replay buffer is not saved, so it fills again
 
-    def _store_transition(
-        self, replay_buffer: Any, buffer_action: Any, new_obs: Any, reward: Any, dones: Any, infos: Any
-    ) -> None:
-        """As SB3's, less its loop over lanes: with no truncation, what follows an ending is never read."""
-        replay_buffer.add(self._last_obs, new_obs, buffer_action, reward, dones, infos)
-        self._last_obs = new_obs
+        def go_on(*_: object) -> bool:
+            nonlocal next_round
+            while next_round <= settings.rounds and model.num_timesteps >= end_of(next_round):
+                checkpoint({name: each.numpy().copy() for name, each in model.q_net.state_dict().items()})
+                next_round += 1
+            return next_round <= settings.rounds
 
-    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
-        """There are no `Monitor` records to collect."""
+        if go_on():
+            model.learn(progress.timesteps - model.num_timesteps, go_on, reset_num_timesteps=False)
 
 
-class Centred(FlattenExtractor):
-    """Observations less their mean over a sample, in units of two standard deviations."""
-
-    centre: torch.Tensor
-    unit: torch.Tensor
-
-    def __init__(self, space: Any, sample: Array) -> None:
-        super().__init__(space)
-        self.register_buffer("centre", torch.as_tensor(sample.mean(axis=0)))
-        # The floor keeps an observation that hardly moved in the sample from being blown up later.
-        self.register_buffer("unit", torch.as_tensor(2 * sample.std(axis=0)).clamp(min=0.1))
-
-    def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        return (observations - self.centre) / self.unit
-
-
-def _random_play(task: Task, seed: int) -> Array:
-    """The observations of some episodes of random actions."""
-    envs = VectorEnv(task, sample_size(task, 10_000))
-    envs.reset(seed=seed)
-    envs.action_space.seed(seed)
-    return np.concatenate([envs.step(envs.action_space.sample())[0] for _ in range(task.clock.steps + 1)])
-
-
-@contextmanager
-def _isolated() -> Iterator[None]:
-    """SB3 reseeds the global generators; put them back afterwards. One thread keeps runs repeatable."""
-    saved = random.getstate(), np.random.get_state(), torch.get_num_threads()  # noqa: NPY002
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            yield
-    finally:
-        random.setstate(saved[0])
-        np.random.set_state(saved[1])  # noqa: NPY002
-        torch.set_num_threads(saved[2])
-
-
-def _model(task: Task, settings: Any, seed: int) -> sb3.DQN:
+def new_model(source: Source, steps: int, settings: DQNSettings, seed: int) -> sb3.DQN:
+    """An untrained model on the lanes of `source`, whose episodes have so many `steps`."""
     if settings.stock:
-        return sb3.DQN("MlpPolicy", SB3VecEnv(task, 1), seed=seed, device="cpu")
+        return sb3.DQN("MlpPolicy", sb3_lanes(source, 1), seed=seed, device="cpu")
+    envs = sb3_lanes(source, settings.lanes)
+    lanes = envs.num_envs
     return SquaredDQN(
         "MlpPolicy",
-        SB3VecEnv(task, settings.lanes),
+        envs,
         learning_rate=lambda left: settings.learning_rate * max(left, 0) ** 2,
-        buffer_size=max(settings.buffer, settings.lanes),
-        learning_starts=settings.lanes * min(task.clock.steps, 100),
+        buffer_size=max(settings.buffer, lanes),
+        learning_starts=lanes * min(steps, MAX_WARM_UP),
         batch_size=settings.batch,
         gamma=1.0,
         train_freq=1,
-        target_update_interval=settings.target_every * settings.lanes,
-        exploration_fraction=0.2,
+        target_update_interval=settings.target_every * lanes,
+        exploration_fraction=EXPLORING_SHARE,
         exploration_final_eps=1 - settings.exploitation,
         replay_buffer_kwargs={"handle_timeout_termination": False},
         policy_kwargs={
             "features_extractor_class": Centred,
-            "features_extractor_kwargs": {"sample": _random_play(task, seed)},
+            "features_extractor_kwargs": {"sample": _random_play(source, steps, seed)},
             "net_arch": list(settings.hidden),
             "optimizer_kwargs": {"fused": True},
         },
@@ -128,32 +107,28 @@ def _model(task: Task, settings: Any, seed: int) -> sb3.DQN:
     )
 
 
-def train(
-    task: Task,
-    settings: Any,
-    timesteps: int,
-    seed: int,
-    weights: dict[str, Array],
-    next_round: int,
-    checkpoint: Callable[[dict[str, Array]], bool],
-) -> None:
-    """Train from `weights`, if any, calling `checkpoint` as each round ends until it returns True."""
-    with _isolated():
-        model = _model(task, settings, seed)
-        model.set_logger(sb3.common.logger.Logger(None, []))  # pyright: ignore[reportAttributeAccessIssue]
-        if weights:  # the replay buffer is not saved, so it fills again first
-            for network in (model.q_net, model.q_net_target):
-                network.load_state_dict({name: torch.as_tensor(each) for name, each in weights.items()})
-            model.num_timesteps = timesteps * (next_round - 1) // settings.rounds
-            model.learning_starts += model.num_timesteps
+def _random_play(source: Source, steps: int, seed: int) -> Array:
+    """The observations of some episodes of random actions, `(rows, observations)`."""
+    if source.wrapped:
+        return source.wrapped.effect.observed.astype(np.float32)
+    assert source.task is not None
+    envs = source.lanes(sample_size(source.task, SAMPLE_STEPS))
+    envs.reset(seed=seed)
+    envs.action_space.seed(seed)
+    return np.concatenate([envs.step(envs.action_space.sample())[0] for _ in range(steps + 1)])
 
-        def on_step(*_: Any) -> bool:
-            nonlocal next_round
-            while model.num_timesteps >= timesteps * next_round // settings.rounds:
-                next_round += 1
-                if checkpoint({name: each.numpy().copy() for name, each in model.q_net.state_dict().items()}):
-                    return False
-            return True
 
-        if on_step():
-            model.learn(timesteps - model.num_timesteps, on_step, reset_num_timesteps=False)
+@contextmanager
+def _isolated() -> Iterator[None]:
+    """SB3 reseeds the global generators; put them back afterwards. One thread keeps runs repeatable."""
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()  # noqa: NPY002
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002
+        torch.set_num_threads(threads)

@@ -1,46 +1,120 @@
-"""Default settings and bins of the tabular agents, chosen on validation paths for each kind of problem."""
+"""The default plan and bins of a table, for each kind of env. The plans were chosen on validation paths."""
 
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
-from ...envs import Task
-from .discretiser import Bins, whole
-
-# In liquidation the value swings with inventory far more than with the action. So exploration stays near the
-# greedy pace, and where rewards are free of noise the bins are fine and old estimates are soon forgotten.
-_KEYS = ("timesteps", "exploitation", "memory", "reach", "inventory_bins")
-_PLANS = {
-    ("td", "hedging"): (90_000_000, (0.5, 0.9), 6, None, None),
-    ("mc", "hedging"): (80_000_000, (0.4, 0.85), 8, 1, None),
-    ("td", "noise-free liquidation"): (60_000_000, (0.7, 0.9), 100, 6, 1000),
-    ("mc", "noise-free liquidation"): (60_000_000, (0.3, 0.8), 100, 2, 300),
-    ("td", "liquidation"): (80_000_000, (0.5, 0.9), 30, 3, 30),
-    ("mc", "liquidation"): (80_000_000, (0.3, 0.8), 10, 3, 10),
-    ("td", "other"): (2_000_000, (0.3, 0.9), 60, None, None),
-    ("mc", "other"): (2_000_000, (0.3, 0.95), 10, None, None),
-}
+from ...envs import Task, VectorEnv
+from ...envs.core.tape import Array
+from ..sources import Source, Wrapped
+from .discretiser import Bins, Discretiser, sample_bins, space_bins, whole
+from .settings import Plan
 
 
-def default_plan(kind: str, task: Task | None) -> dict[str, Any]:
-    """The settings that a tabular agent uses where it is given none. `task` is None for others' envs."""
-    case, plan = "other", {"lanes": 32, "discount": 0.99}
-    if task:
-        quiet = (
-            task.name == "liquidation" and task.config.control_variate and len(task.observation_names) == 3
-        )
-        case = "noise-free liquidation" if quiet else task.name
-        lanes = int(np.clip(2**20 // task.clock.steps, 64, 2048 if quiet else 4096))
-        plan = {"lanes": lanes, "discount": 1.0}
-    return plan | {key: value for key, value in zip(_KEYS, _PLANS[kind, case], strict=True) if value}
+class Plans(NamedTuple):
+    """One update rule's plan for each kind of env.
+
+    Attributes:
+        general: for a task.
+        steep: for a task whose value swings far more with the position than with the action. Exploration
+            stays near the greedy action, or the position's bins would blur the actions' differences.
+        steep_and_quiet: the same with rewards free of noise. Bins are fine, and old estimates soon forgotten.
+        foreign: for any other Gymnasium env, which is stepped one Python call at a time.
+    """
+
+    general: Plan
+    steep: Plan
+    steep_and_quiet: Plan
+    foreign: Plan
 
 
-def task_bins(kind: str, task: Task) -> dict[str, Bins]:
+TD_PLANS = Plans(
+    general=Plan(90_000_000, exploitation=(0.5, 0.9), memory=6),
+    steep=Plan(80_000_000, exploitation=(0.5, 0.9), memory=30, reach=3, position_bins=30),
+    steep_and_quiet=Plan(60_000_000, (0.7, 0.9), memory=100, reach=6, position_bins=1000, lanes=2048),
+    foreign=Plan(2_000_000, exploitation=(0.3, 0.9), memory=60, lanes=32, discount=0.99),
+)
+MONTE_CARLO_PLANS = Plans(
+    general=Plan(80_000_000, exploitation=(0.4, 0.85), memory=8, reach=1),
+    steep=Plan(80_000_000, exploitation=(0.3, 0.8), memory=10, reach=3, position_bins=10),
+    steep_and_quiet=Plan(60_000_000, (0.3, 0.8), memory=100, reach=2, position_bins=300, lanes=2048),
+    foreign=Plan(2_000_000, exploitation=(0.3, 0.95), memory=10, lanes=32, discount=0.99),
+)
+
+MAX_STEPS_IN_PLAY = 2**20
+"""Lanes x steps. Long episodes get fewer lanes, which bounds the memory of their paths."""
+MIN_LANES = 64
+
+
+def default_plan(plans: Plans, source: Source) -> Plan:
+    """The one of `plans` that suits `source`."""
+    if source.task:
+        return _task_plan(plans, source.task)
+    if source.wrapped is None:
+        return plans.foreign
+
+    # Wrappers cost a Python call for each step of a single env, or of a whole native vector env.
+    plan = plans.steep if _is_steep(source.wrapped.task) else plans.general
+    calls = plans.foreign.timesteps // plans.foreign.lanes
+    timesteps = plans.foreign.timesteps
+    if isinstance(source.env, gym.vector.VectorEnv) and isinstance(source.env.unwrapped, VectorEnv):
+        timesteps = int(np.clip(calls * source.env.num_envs, timesteps, plan.timesteps))
+    reach = plan.reach if source.wrapped.effect.same_actions else None
+    return replace(plan, timesteps=timesteps, lanes=plans.foreign.lanes, reach=reach)
+
+
+def _task_plan(plans: Plans, task: Task) -> Plan:
+    if not _is_steep(task):
+        plan = plans.general
+    elif _is_quiet(task):
+        plan = plans.steep_and_quiet
+    else:
+        plan = plans.steep
+    return replace(plan, lanes=int(np.clip(MAX_STEPS_IN_PLAY // task.clock.steps, MIN_LANES, plan.lanes)))
+
+
+def default_bins(plan: Plan, source: Source) -> dict[str, Bins]:
+    """Bins by observation name. An observation with no known range has none."""
+    if source.task:
+        return _task_bins(plan, source.task)
+    if source.wrapped:
+        return _wrapped_bins(plan, source.wrapped, source.spaces.names)
+    envs = source.lanes(1)
+    return space_bins(envs.single_observation_space, source.spaces.names)
+
+
+def _wrapped_bins(plan: Plan, wrapped: Wrapped, names: tuple[str, ...]) -> dict[str, Bins]:
+    """The task's own for observations that pass unchanged, and the range that was seen for the others."""
+    own = _task_bins(plan, wrapped.task)
+    columns = zip(names, wrapped.effect.observed.T, strict=True)
+    return {name: own.get(name) or sample_bins(values) for name, values in columns}
+
+
+def _is_steep(task: Task) -> bool:
+    return task.name == "liquidation"
+
+
+def _is_quiet(task: Task) -> bool:
+    return task.config.control_variate and len(task.observation_names) == 3
+
+
+def classical_actions(task: Task, discretiser: Discretiser) -> Array | None:
+    """The classical rule's action at the middle of every state, or None if the task has no such rule."""
+    centres = discretiser.centres()
+    zero = np.zeros(discretiser.states)
+    centres.setdefault("holding", centres.get("delta", zero) + centres.get("gap", zero))
+    obs = np.array([centres.get(name, zero) for name in task.observation_names], np.float32)
+    return task.classical_action(obs.T)
+
+
+def _task_bins(plan: Plan, task: Task) -> dict[str, Bins]:
     """Default bins for a qdesk task. A count of 1 leaves an observation out of the state."""
     steps, names = task.clock.steps, task.observation_names
     known = {
         "time_left": Bins(count=min(steps, 100), low=0.5 / steps, high=1 + 0.5 / steps),
-        "inventory": Bins(count=default_plan(kind, task).get("inventory_bins", 1), low=0, high=1, root=True),
+        "inventory": Bins(count=plan.position_bins or 1, low=0, high=1, root=True),
         "impact": Bins(count=10, low=0, high=0.6, root=True),
         "delta": Bins(count=8, low=0, high=1),
         "gap": Bins(count=21 if len(names) < 7 else 15, low=-0.7, high=0.7, root=True),

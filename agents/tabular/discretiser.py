@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, model_validator
 
-from ...envs.core.compiled import kernel, rule
+from ...envs.core.compiled import formula, kernel
 from ...envs.core.config import Config, unknown
 from ...envs.core.tape import Array
 
@@ -44,77 +44,124 @@ def whole(count: Any, start: Any = 0) -> Bins:
 
 
 class Discretiser:
-    """Maps `(rows, observations)` to state numbers. Observations with no bins are not part of the state."""
+    """Maps `(rows, observations)` to state numbers.
 
-    def __init__(self, names: Sequence[str], bins: Mapping[str, Any]) -> None:
+    Args:
+        names: of the observations, in order.
+        bins: a `Bins`, or its fields, by name. An observation with none is not part of the state.
+    """
+
+    def __init__(self, names: Sequence[str], bins: Mapping[str, Bins | Mapping[str, Any]]) -> None:
         self.bins = {name: Bins.model_validate(bins[name]) for name in names if name in bins}
         self.states = math.prod(each.count for each in self.bins.values())
-        self._plan = np.array(
-            [(names.index(name), each.count, *each.ends(), each.root) for name, each in self.bins.items()],
-            float,
-        ).reshape(-1, 5)
+        self._width = len(names)
+        cuts = [(names.index(name), each.count, *each.ends(), each.root) for name, each in self.bins.items()]
+        self._cuts = np.array(cuts, _CUT)
 
     def __call__(self, obs: Array) -> Array:
+        if obs.ndim != 2 or obs.shape[1] != self._width:
+            raise ValueError(
+                f"expected rows of {self._width} observations, not an array of shape {obs.shape}"
+            )
         states = np.zeros(len(obs), np.int32)
-        _index(np.ascontiguousarray(obs.T, np.float32), self._plan, states)
+        _number_states(np.ascontiguousarray(obs.T, np.float32), self._cuts, states)
         return states
 
     def centres(self) -> dict[str, Array]:
-        """The middle of every state's bins, by observation name."""
+        """The middle of every state's bins, `(states,)` by observation name."""
         mesh = np.meshgrid(*(each.centres() for each in self.bins.values()), indexing="ij")
         return {name: axis.ravel() for name, axis in zip(self.bins, mesh, strict=True)}
 
 
-@rule
+_CUT = np.dtype(
+    [("column", np.int32), ("count", np.int32), ("low", float), ("high", float), ("root", bool)], align=True
+)
+"""One observation's `Bins`, as the kernel reads them."""
+
+
+@formula
 def _root(value: float) -> float:
     return math.copysign(math.sqrt(abs(value)), value)
 
 
 @kernel
-def _index(obs: Array, plan: Array, states: Array) -> None:
-    for k in range(len(plan)):
-        values, count, low, root = obs[int(plan[k, 0])], np.int32(plan[k, 1]), plan[k, 2], plan[k, 4] != 0
-        per_unit, top = count / (plan[k, 3] - low), count - 1.0
-        for i in range(states.size):
-            place = ((_root(values[i]) if root else values[i]) - low) * per_unit
+def _number_states(obs: Array, cuts: Array, states: Array) -> None:
+    """Read each observation's bin as one more digit of the state's number."""
+    for k in range(len(cuts)):
+        values = obs[cuts[k]["column"]]
+        count = cuts[k]["count"]
+        low = cuts[k]["low"]
+        root = cuts[k]["root"]
+        per_unit = count / (cuts[k]["high"] - low)
+        last = count - 1.0
+        for row in range(states.size):
+            value = _root(values[row]) if root else values[row]
+            place = (value - low) * per_unit
             place = place if place > 0 else 0.0  # also catches NaN
-            states[i] = states[i] * count + np.int32(place if place < top else top)
+            place = place if place < last else last
+            states[row] = states[row] * count + np.int32(place)
 
 
-def space_bins(space: spaces.Space[Any]) -> tuple[list[str], list[int], dict[str, Bins]]:
-    """Names, shape and default bins for any discrete or bounded observation space."""
+RANGE_BINS = 16
+"""For an observation of which only the range is known."""
+UNBOUNDED = 1e30
+"""Envs give float32's largest number, as well as infinity, for no bound."""
+OUTLIERS = 0.005
+"""The share of a sample that is left beyond each end of its range."""
+
+
+def space_bins(space: spaces.Space[Any], names: Sequence[str]) -> dict[str, Bins]:
+    """Default bins for a discrete or bounded observation space, whose numbers have these `names`."""
+    return {name: bins for name, bins in zip(names, _listed_bins(space), strict=True) if bins}
+
+
+def _listed_bins(space: spaces.Space[Any]) -> list[Bins | None]:
     if isinstance(space, spaces.Discrete):
-        return ["state"], [], {"state": whole(int(space.n), int(space.start))}
+        return [whole(int(space.n), int(space.start))]
     if isinstance(space, spaces.Tuple) and all(isinstance(part, spaces.Discrete) for part in space):
-        parts: Any = space.spaces
-        space = spaces.MultiDiscrete([part.n for part in parts], start=[part.start for part in parts])
+        return [bins for part in space for bins in _listed_bins(part)]
     if isinstance(space, spaces.MultiBinary):
-        space = spaces.MultiDiscrete(np.full(space.shape, 2))
+        return [whole(2)] * math.prod(space.shape)
     if isinstance(space, spaces.MultiDiscrete):
-        found: list[Any] = [
-            whole(n, start) for n, start in zip(space.nvec.flat, space.start.flat, strict=True)
-        ]
-    elif isinstance(space, spaces.Box):
+        ranges = zip(space.nvec.flat, space.start.flat, strict=True)
+        return [whole(int(count), int(start)) for count, start in ranges]
+    if isinstance(space, spaces.Box):
         ends = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
-        found = [Bins(count=16, low=low, high=high) if 0 < high - low < 1e30 else None for low, high in ends]
-    else:
-        raise ValueError(f"a table needs a discrete or bounded observation, not {space}")
-    names = [f"x{k}" for k in range(len(found))]
-    return names, list(space.shape), {name: each for name, each in zip(names, found, strict=True) if each}
+        return [_range_bins(low, high) for low, high in ends]
+    raise ValueError(f"a table needs a discrete or bounded observation, not {space}")
+
+
+def _range_bins(low: float, high: float) -> Bins | None:
+    return Bins(count=RANGE_BINS, low=low, high=high) if 0 < high - low < UNBOUNDED else None
+
+
+def sample_bins(values: Array) -> Bins:
+    """Bins over the range of a sample of one observation. A constant is left out of the state."""
+    low, high = np.quantile(values, [OUTLIERS, 1 - OUTLIERS]).tolist()
+    return _range_bins(low, high) or whole(1)
 
 
 def choose_bins(
-    names: Sequence[str], default: dict[str, Bins], given: Mapping[str, int | Bins]
+    names: Sequence[str], default: Mapping[str, Bins], given: Mapping[str, int | Bins]
 ) -> dict[str, Bins]:
-    """The default bins with the user's in their place; a bare count keeps the default range."""
+    """The bins that make up the state.
+
+    Args:
+        names: of the observations.
+        default: bins by name.
+        given: the user's, which take their place. A bare count keeps the default range.
+    """
     chosen = dict(default)
     for name, each in given.items():
         if name not in names:
             raise ValueError(unknown("observation in bins", name, list(names)))
         if isinstance(each, Bins):
             chosen[name] = each
-        elif name in default or each == 1:
-            chosen[name] = Bins.model_validate(default.get(name, whole(1)).model_dump() | {"count": each})
+        elif each == 1:
+            chosen[name] = whole(1)
+        elif name in default:
+            chosen[name] = Bins(**default[name].model_dump() | {"count": each})
     if unbounded := [name for name in names if name not in chosen]:
         raise ValueError(f"observations {unbounded} are unbounded; give each a count, low and high in bins")
-    return {name: each for name, each in chosen.items() if each.count > 1} or {names[0]: chosen[names[0]]}
+    used = {name: each for name, each in chosen.items() if each.count > 1}
+    return used or {names[0]: chosen[names[0]]}  # a table of one state still needs a label

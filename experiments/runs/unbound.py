@@ -28,7 +28,7 @@ def check_agent(problem: Problem, agent: Agent, path: Path, same_streams: bool) 
     config = problem.config
     if agent.kind != config.agent or agent.seed != config.seed:
         raise _foreign(path, f"it is a {agent.kind} agent with seed {agent.seed}")
-    if list(agent.layout["names"]) != list(problem.task().observation_names):
+    if list(agent.observation_names) != list(problem.task().observation_names):
         raise _foreign(path, "it was trained on other observations")
     saved = dict(agent.settings)
     expected = dict(problem.new_agent().settings)

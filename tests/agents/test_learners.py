@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
 
-from qdesk.agents import AGENTS, DQN, TD, Agent, Discretiser, FittedQ, MonteCarlo, baselines, optimum, storage
+from qdesk.agents import AGENTS, DQN, TD, Agent, Discretiser, FittedQ, MonteCarlo, baselines, optimum
 from qdesk.agents.fitted_q.network import Network
 from qdesk.envs import Hedging, Liquidation, VectorEnv
 from qdesk.envs.rollout import Episodes
@@ -144,11 +144,12 @@ def test_dqn_beats_the_published_agent():
 def test_dqn_acts_without_torch_as_sb3_does(stock):
     import torch
 
-    from qdesk.agents.dqn.training import _model
+    from qdesk.agents.dqn.training import new_model
+    from qdesk.agents.sources import source_of
 
     task = Hedging(steps=5)
     agent = DQN(timesteps=400 if stock else 20_000, rounds=1, stock=stock).learn(task)
-    model = _model(task, agent.settings, seed=1)
+    model = new_model(source_of(task), 5, agent.settings, seed=1)
     model.q_net.load_state_dict({name: torch.as_tensor(each) for name, each in agent.arrays.items()})
     obs = np.random.default_rng(0).uniform(-1, 1, (200, 5)).astype(np.float32)
     actions = agent.predict(obs)[0]
@@ -268,7 +269,7 @@ def test_damaged_newer_and_pickled_files_are_refused_by_name(tmp_path):
         )
         with pytest.raises(ValueError, match=r"agent\.npz"):
             Agent.load(path)
-    storage.write(path, {"version": 99}, {})
+    np.savez(path, header=np.frombuffer(b'{"format": "qdesk-agent", "version": 99}', np.uint8))
     with pytest.raises(ValueError, match="newer"):
         Agent.load(path)
     with zipfile.ZipFile(path, "w") as archive, archive.open("header.npy", "w") as member:

@@ -1,0 +1,78 @@
+"""What `dqn` changes in Stable-Baselines3's DQN."""
+
+from typing import Any
+
+import numpy as np
+import stable_baselines3 as sb3
+import torch
+from stable_baselines3.common.torch_layers import FlattenExtractor
+
+from ...envs.core.tape import Array
+
+CLOSE_CALL = 0.05
+"""In units of reward. The error of an action that is this far behind the best counts half."""
+MIN_UNIT = 0.1
+"""Keeps an observation that hardly moved in the sample from being blown up later."""
+
+
+class SquaredDQN(sb3.DQN):
+    """SB3's DQN with squared loss, and with each lane exploring on its own.
+
+    The built-in Huber loss estimates something between a mean and a median, so on skewed P&L it ranks
+    actions wrongly; and the built-in exploration is one coin flip for all the lanes together.
+    An action far behind the best gets less weight, so that ruinous ones do not swamp the close calls.
+    The weight does not depend on the outcome, so each value is still a mean.
+    """
+
+    def train(self, gradient_steps: int, batch_size: int = 100) -> None:
+        assert self.replay_buffer is not None
+        self._update_learning_rate(self.policy.optimizer)
+        for _ in range(gradient_steps):
+            batch = self.replay_buffer.sample(batch_size)
+            with torch.no_grad():
+                ahead = self.q_net_target(batch.next_observations).amax(dim=1, keepdim=True)
+                target = batch.rewards + (1 - batch.dones) * self.gamma * ahead
+            values = self.q_net(batch.observations)
+            taken = values.gather(1, batch.actions.long())
+            behind = (values.amax(dim=1, keepdim=True) - taken).detach()
+            loss = ((taken - target) / (1 + behind / CLOSE_CALL)).square().mean()
+            self.policy.optimizer.zero_grad()
+            loss.backward()
+            self.policy.optimizer.step()
+        self._n_updates += gradient_steps
+
+    def _sample_action(
+        self, learning_starts: int, action_noise: Any = None, n_envs: int = 1
+    ) -> tuple[Array, Array]:
+        with torch.no_grad():
+            values = self.q_net(torch.as_tensor(self._last_obs)).numpy()
+        rng = self.action_space.np_random
+        epsilon = self.exploration_rate if self.num_timesteps >= learning_starts else 1
+        explore = rng.random(n_envs) < epsilon
+        actions = np.where(explore, rng.integers(values.shape[1], size=n_envs), values.argmax(axis=1))
+        return actions, actions
+
+    def _store_transition(
+        self, replay_buffer: Any, buffer_action: Any, new_obs: Any, reward: Any, dones: Any, infos: Any
+    ) -> None:
+        """As SB3's, less its loop over lanes: every ending is final, so what follows one is never read."""
+        replay_buffer.add(self._last_obs, new_obs, buffer_action, reward, dones, infos)
+        self._last_obs = new_obs
+
+    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
+        """There are no `Monitor` records to collect."""
+
+
+class Centred(FlattenExtractor):
+    """Observations less their mean over a sample, in units of two standard deviations."""
+
+    centre: torch.Tensor
+    unit: torch.Tensor
+
+    def __init__(self, space: Any, sample: Array) -> None:
+        super().__init__(space)
+        self.register_buffer("centre", torch.as_tensor(sample.mean(axis=0)))
+        self.register_buffer("unit", torch.as_tensor(2 * sample.std(axis=0)).clamp(min=MIN_UNIT))
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        return (observations - self.centre) / self.unit

@@ -1,0 +1,20 @@
+"""Random streams, one for each purpose, so that no episode serves two."""
+
+import numpy as np
+
+from ..envs import Task
+
+TRAINING, VALIDATION, TEST, TUNING, LEARNING = range(5)
+
+MIN_EPISODES = 200
+"""However long an episode is, fewer than this say little about a tail."""
+
+
+def stream(seed: int, *purpose: int) -> np.random.SeedSequence:
+    """A random stream that no other purpose, and no other seed, shares."""
+    return np.random.SeedSequence(seed, spawn_key=purpose)
+
+
+def sample_size(task: Task, rows: int) -> int:
+    """How many episodes of `task` make about `rows` steps."""
+    return max(rows // task.clock.steps, MIN_EPISODES)
