@@ -1,99 +1,179 @@
 """Joining other series to bars by the time that each value became known."""
 
 import re
-from typing import Literal, get_args
+from dataclasses import replace
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 from pandas.tseries.holiday import USFederalHolidayCalendar
 
+from .calendar import Calendar
 from .clock import DAY, bar_length, times_of
+from .hours import Stamped
 
 Known = Literal["auto", "stamp", "bar", "close", "next_close", "week", "month", "quarter", "year"]
-_PERIODS = {
-    "year": ("Y", 360),
-    "quarter": ("Q", 88),
-    "month": ("M", 27),
-    "week": ("W-SAT", 7),
-}  # code, least days
+Table = pd.DataFrame | pd.Series
+
+US_CLOSE = pd.Timedelta(hours=16)
+LATE_CLOSE = pd.Timedelta(minutes=15)
+"""VIX closes, and the Federal Reserve posts yields, this long after the shares close."""
+DAY_END = DAY - pd.Timedelta("1us")
+LONGEST_BANK_BREAK = DAY * 7
+
+
+class _Period(NamedTuple):
+    code: str  # as pandas names it
+    least_days: int  # between two rows
+
+
+_PERIODS: dict[Known, _Period] = {
+    "year": _Period("Y", 360),
+    "quarter": _Period("Q", 88),
+    "month": _Period("M", 27),
+    "week": _Period("W-SAT", 7),
+}
 _TREASURY_YIELD = re.compile(r"RIFLGFC|DGS\d|DTB\d|[\d.]+ (?:Mo|Month|Yr)$")
 
 
 def join_known(
-    bars: pd.DataFrame | pd.Series,
-    other: pd.DataFrame | pd.Series,
+    bars: Table,
+    other: Table,
     *,
     known: Known = "auto",
     lag: str | pd.Timedelta = "0s",
     max_age: str | pd.Timedelta | None = None,
     close: str | None = None,
-    stamped: Literal["start", "end"] = "start",
+    stamped: Stamped | None = None,
+    calendar: Calendar | None = None,
 ) -> pd.DataFrame:
-    """The latest value of each column of ``other`` known at each bar's end, on the index of ``bars``.
+    """The latest value of each column of `other` known at each bar's end, on the index of `bars`.
 
     Args:
-        known: when a row of ``other`` becomes known: at its ``"stamp"``; at the end of its ``"bar"``; at that
-            day's ``"close"``; at the ``"next_close"``, one US business day later; or once its ``"week"``,
-            ``"month"``, ``"quarter"`` or ``"year"`` has ended. ``"auto"`` goes by the spacing of the rows,
-            and takes ``"next_close"`` for columns named like Treasury yields.
-        lag: a further publication delay, such as ``"14D"``.
+        bars: indexed by time. Daily and longer bars end at the close of the day that they are dated.
+        other: indexed by time, in any order.
+        known: when a row of `other` becomes known: at its `"stamp"`; at the end of its `"bar"`; at that
+            day's `"close"`; at the `"next_close"`, one US business day later; or once its `"week"`,
+            `"month"`, `"quarter"` or `"year"` has ended. `"auto"` goes by the spacing of the rows,
+            and takes `"next_close"` for columns named like Treasury yields.
+        lag: a further publication delay, such as `"14D"`.
         max_age: a value known for longer than this is NaN.
-        close: the time of the close on the bars' clock: ``"16:00"``, or the day's end if that clock is UTC.
-        stamped: whether intraday bars carry the time of their start or of their end.
+        close: the time of `other`'s close on the clock of the bars' stamps. For intraday bars the default is
+            16:15, or 15 minutes after a later close in the calendar, or the day's end outside the Americas.
+        stamped: whether intraday bars carry the time of their start or of their end. By default the
+            calendar says, or else it is the start.
+        calendar: the bars' calendar; by default the one attached to them, if any.
     """
-    if known not in get_args(Known) or stamped not in ("start", "end"):
+    if known not in get_args(Known) or stamped not in (None, "start", "end"):
         raise ValueError(f"known must be one of {', '.join(get_args(Known))}, and stamped 'start' or 'end'")
     if not pd.Timedelta(lag) >= pd.Timedelta(0):
         raise ValueError(f"lag={lag!r} would look ahead")
     table = other.to_frame() if isinstance(other, pd.Series) else other
-    times, stamps = times_of(bars), times_of(table, "other")
-    rule = _rule(table, stamps) if known == "auto" else known
-    if rule in ("stamp", "bar") and (stamps.tz or not stamps.is_normalized):  # plain dates are on no clock
-        clocks = {_clock(bars), _clock(other)}
-        if times.tz and stamps.tz:
-            stamps = stamps.tz_convert(times.tz)
-        elif len(clocks) > 1 and ("UTC" in clocks or None not in clocks):
-            raise ValueError("bars and other are on different clocks; read both with the same timezone=")
-    closing = DAY - pd.Timedelta("1us") if _clock(bars) == "UTC" else pd.Timedelta(hours=16)
+    calendar = calendar or Calendar.of(bars)
+    times = times_of(bars)
+    stamps = times_of(table, "other")
+    rule = _usual_rule(table) if known == "auto" else known
+    timed = rule in ("stamp", "bar")
+    if timed:
+        stamps = _on_clock_of(bars, other)
+
+    length = calendar.bar if calendar else bar_length(times)
+    zone = _clock(bars)
+    local_times = times.tz_localize(None)
+    if calendar and calendar.intraday:
+        stamped = stamped or calendar.stamped
+        if not timed and close is None:
+            zone = calendar.zone or zone
+            local_times = replace(calendar, stamped="start").starts(times)  # on the market's clock
+
     if close is not None:
         closing = pd.Timestamp(f"2000-01-01 {close}") - pd.Timestamp("2000-01-01")
-    own_rule = "close" if bar_length(times) >= DAY else "bar" if stamped == "start" else "stamp"
-    ends = _known_at(times, own_rule, closing).to_numpy("M8[us]")
-    arrivals = (_known_at(stamps, rule, closing) + pd.Timedelta(lag)).to_numpy("M8[us]")
+    elif length < DAY:
+        closing = _latest_close(calendar, zone)
+    else:
+        closing = DAY_END if zone == "UTC" else US_CLOSE
 
-    order = np.lexsort((stamps.tz_localize(None), arrivals))
+    if length >= DAY:
+        ends = _known_at(local_times, "close", closing)
+    else:
+        ends = local_times if stamped == "end" else local_times + length
+    arrivals = _known_at(stamps.tz_localize(None), rule, closing) + pd.Timedelta(lag)
+    return _latest(table, arrivals, ends, max_age).set_axis(times)
+
+
+def _latest(
+    table: pd.DataFrame,
+    arrivals: pd.DatetimeIndex,
+    ends: pd.DatetimeIndex,
+    max_age: str | pd.Timedelta | None,
+) -> pd.DataFrame:
+    """Each column's last value to have arrived by each of `ends`."""
+    arrived = arrivals.to_numpy("M8[us]")
+    asked = ends.to_numpy("M8[us]")
+    order = np.lexsort((times_of(table).to_numpy("M8[us]"), arrived))
     tolerance = None if max_age is None else pd.Timedelta(max_age)
     columns = {}
-    for i in range(table.shape[1]):
-        values = table.iloc[order, i].set_axis(pd.DatetimeIndex(arrivals[order])).dropna()
+    for place in range(table.shape[1]):
+        values = table.iloc[order, place].set_axis(pd.DatetimeIndex(arrived[order])).dropna()
         values = values[~values.index.duplicated(keep="last")]
-        columns[i] = values.reindex(ends, method="ffill", tolerance=tolerance).array
-    return pd.DataFrame(columns, times).set_axis(table.columns, axis=1)
+        columns[place] = values.reindex(asked, method="ffill", tolerance=tolerance).array
+    return pd.DataFrame(columns, pd.RangeIndex(len(ends))).set_axis(table.columns, axis=1)
 
 
-def _clock(table: pd.DataFrame | pd.Series) -> str | None:
+def _latest_close(calendar: Calendar | None, zone: str | None) -> pd.Timedelta:
+    """The time of day by which a daily value is out, even if it is American and the bars are not."""
+    if zone and not zone.startswith(("America/", "US/")):
+        return DAY_END
+    closing = US_CLOSE
+    if calendar and calendar.hours:
+        own_close = pd.Timedelta(f"{calendar.hours[-1][1]}:00")
+        closing = max(closing, own_close or DAY)
+    return min(closing + LATE_CLOSE, DAY_END)
+
+
+def _clock(table: Table) -> str | None:
     zone = times_of(table).tz
     return str(zone) if zone else table.attrs.get("timezone")
 
 
-def _rule(table: pd.DataFrame, stamps: pd.DatetimeIndex) -> Known:
-    length = bar_length(stamps)
-    for rule, (_, days) in _PERIODS.items():
-        if length >= DAY * days:
-            return rule  # pyright: ignore[reportReturnType]
+def _on_clock_of(bars: Table, other: Table) -> pd.DatetimeIndex:
+    """The stamps of `other`, fit to be compared with those of `bars`."""
+    zone = times_of(bars).tz
+    stamps = times_of(other)
+    if zone and stamps.tz:
+        return stamps.tz_convert(zone)
+    plain_dates = stamps.tz is None and stamps.is_normalized  # these are on no clock
+    clocks = {_clock(bars), _clock(other)}
+    if not plain_dates and len(clocks) > 1 and ("UTC" in clocks or None not in clocks):
+        raise ValueError("bars and other are on different clocks; read both with the same timezone=")
+    return stamps
+
+
+def _usual_rule(table: pd.DataFrame) -> Known:
+    length = bar_length(times_of(table))
+    for rule, period in _PERIODS.items():
+        if length >= DAY * period.least_days:
+            return rule
     if length < DAY:
-        return "bar"
+        calendar = Calendar.of(table)
+        return "stamp" if calendar and calendar.stamped == "end" else "bar"
     return "next_close" if any(_TREASURY_YIELD.match(str(name)) for name in table.columns) else "close"
 
 
-def _known_at(stamps: pd.DatetimeIndex, rule: str, closing: pd.Timedelta) -> pd.DatetimeIndex:
-    stamps = stamps.tz_localize(None)
-    if rule in ("stamp", "bar") or stamps.empty:
-        return stamps + bar_length(stamps) if rule == "bar" else stamps
+def _known_at(stamps: pd.DatetimeIndex, rule: Known, closing: pd.Timedelta) -> pd.DatetimeIndex:
+    """When the rows with these zoneless stamps become known."""
+    if rule == "stamp" or stamps.empty:
+        return stamps
+    if rule == "bar":
+        return stamps + bar_length(stamps)
     if rule in _PERIODS:
-        return (stamps.to_period(_PERIODS[rule][0]) + 1).to_timestamp()
+        return (stamps.to_period(_PERIODS[rule].code) + 1).to_timestamp()
     days = stamps.normalize()
     if rule == "next_close":
-        holidays = USFederalHolidayCalendar().holidays(days.min(), days.max() + DAY * 7).to_numpy("M8[D]")
-        days = pd.DatetimeIndex(np.busday_offset(days.to_numpy("M8[D]"), 1, "backward", holidays=holidays))
-    return (days + closing).where(days + closing > stamps, stamps)  # never before its own stamp
+        holidays = USFederalHolidayCalendar().holidays(days.min(), days.max() + LONGEST_BANK_BREAK)
+        following = np.busday_offset(
+            days.to_numpy("M8[D]"), 1, "backward", holidays=holidays.to_numpy("M8[D]")
+        )
+        days = pd.DatetimeIndex(following)
+    closes = days + closing
+    return closes.where(closes > stamps, stamps)  # never before its own stamp

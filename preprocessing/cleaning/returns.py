@@ -16,7 +16,7 @@ def total_return_price(bars: pd.DataFrame) -> pd.Series:
 
 def suspect_rows(bars: pd.DataFrame) -> np.ndarray:
     """Whether each row's return was already known to be false when its bar ended."""
-    return _refuted(bars) > 0
+    return refuted_returns(bars) > 0
 
 
 def trailing_returns(
@@ -35,7 +35,7 @@ def trailing_returns(
     """
     price = total_return_price(bars)
     change = np.diff(np.log(price.where(price > 0).to_numpy()), prepend=np.nan)
-    refuted = _refuted(bars)
+    refuted = refuted_returns(bars)
     counted = refuted == 0
     if skip is not None:
         counted &= ~skip
@@ -55,7 +55,7 @@ def trailing_returns(
     return pd.Series(values, bars.index)
 
 
-def _refuted(bars: pd.DataFrame) -> np.ndarray:
+def refuted_returns(bars: pd.DataFrame) -> np.ndarray:
     """How many of the latest returns each row shows to be false. A user's own `broken` flags count as one."""
     for name in ("suspect", "broken"):
         if name in bars:

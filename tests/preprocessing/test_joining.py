@@ -2,10 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qdesk.preprocessing import join_known
+from qdesk.preprocessing import Calendar, join_known, read_prices, read_table
 
 DAYS = pd.bdate_range("2021-10-06", "2021-10-13")  # Monday the 11th is a bank holiday, but stocks trade
 MINUTES = pd.to_datetime([f"2021-10-07 {time}" for time in ("09:30", "09:35", "15:50", "15:55")])
+LATE = pd.date_range("2021-10-07 15:55", periods=5, freq="5min")
 BY_DAY = pd.DataFrame({"vix": DAYS.day.to_numpy(float)}, DAYS)
 
 
@@ -18,10 +19,26 @@ def seen(times, other, **options):
 
 def test_a_dated_value_counts_from_that_days_close():
     assert seen(DAYS, BY_DAY) == [6, 7, 8, 11, 12, 13]
-    assert seen(MINUTES, BY_DAY) == [6, 6, 6, 7]
-    assert seen(MINUTES, BY_DAY, close="16:15") == [6, 6, 6, 6]
-    assert seen(MINUTES, BY_DAY, stamped="end") == [6, 6, 6, 6]
-    assert seen(MINUTES.tz_localize("America/New_York"), BY_DAY) == [6, 6, 6, 7]
+    assert seen(MINUTES, BY_DAY) == [6, 6, 6, 6]
+    assert seen(MINUTES, BY_DAY, close="16:00") == [6, 6, 6, 7]
+    assert seen(MINUTES, BY_DAY, close="16:00", stamped="end") == [6, 6, 6, 6]
+
+
+def test_vix_is_unknown_until_a_quarter_past_four():
+    assert seen(LATE, BY_DAY) == [6, 6, 6, 7, 7]
+    assert seen(LATE.tz_localize("America/New_York"), BY_DAY) == [6, 6, 6, 7, 7]
+    assert seen(LATE.tz_localize("Europe/London"), BY_DAY) == [6, 6, 6, 6, 6]
+
+
+def test_a_calendar_gives_the_stamps_the_clock_and_the_close():
+    regular = {"bar_seconds": 300, "hours": (("09:30", "16:00"),)}
+    assert seen(LATE, BY_DAY, calendar=Calendar(**regular, stamped="end")) == [6, 6, 6, 6, 7]
+    in_utc = Calendar(**regular, zone="America/New_York", stamp_zone="UTC")
+    assert seen(LATE + pd.Timedelta("4h"), BY_DAY, calendar=in_utc) == [6, 6, 6, 7, 7]
+    futures = Calendar(300, hours=(("18:00", "17:00"),))
+    assert seen(LATE + pd.Timedelta("1h"), BY_DAY, calendar=futures) == [6, 6, 6, 7, 7]
+    attached = futures.attach(pd.DataFrame({"close": 1.0}, LATE))
+    assert join_known(attached, BY_DAY)["vix"].tolist() == [6] * 5
 
 
 def test_bars_in_utc_wait_for_the_day_to_end():
@@ -32,7 +49,7 @@ def test_bars_in_utc_wait_for_the_day_to_end():
 def test_treasury_yields_count_from_the_next_business_days_close(name):
     yields = BY_DAY.drop(DAYS[3]).set_axis([name], axis=1)
     assert seen(DAYS, yields) == [0, 6, 7, 7, 8, 12]
-    assert seen(MINUTES, yields) == [0, 0, 0, 6]
+    assert seen(LATE, yields) == [0, 0, 0, 6, 6]
 
 
 @pytest.mark.parametrize("stamps", [["2021-08-01", "2021-09-01"], ["2021-08-31", "2021-09-30"]])
@@ -67,3 +84,12 @@ def test_gaps_take_the_last_value_until_it_is_too_old():
 def test_bad_options_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         seen(DAYS, BY_DAY, **options)
+
+
+def test_an_opening_bar_sees_yesterdays_vix_and_older_yields(data):
+    bars = read_prices(data / "SPY.csv").loc["2024-01-24":"2024-01-24"]
+    opening = bars.iloc[[0, 0]].set_axis(pd.date_range("2024-01-24 09:30", periods=2, freq="min"))
+    vix, yields = read_prices(data / "vix-daily.csv"), read_table(data / "FRB_H15.csv")
+    assert join_known(opening, vix).iloc[0].tolist() == vix.loc["2024-01-23"].tolist()
+    assert join_known(opening, yields).iloc[0].tolist() == yields.loc["2024-01-22"].tolist()
+    assert join_known(bars, yields).iloc[0].tolist() == yields.loc["2024-01-23"].tolist()
