@@ -1,39 +1,40 @@
 """Scaling, PCA and K-means joined into one fitted, saveable description of the market."""
 
-import json
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self, get_args, overload
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from ..preprocessing import make_scaler
-from ..preprocessing.saved import numbers, seal, strings, unseal
+from ..storage.envelope import Document
 from .choosing import Criterion, choose_k, score_clusters
-from .kmeans import SCIPY_METRICS, KMeans, Metric
-from .matrix import as_matrix
-from .pca import PCA
+from .kmeans import KMeans, Metric
+from .matrix import Table, as_matrix, as_names, check_input_features, fitted_columns
+from .pca import NEGLIGIBLE, PCA, component_names
+from .saved_state import STATE_FORMAT, Anomaly, SavedState, StateSettings
 
-Anomaly = Literal["reconstruction", "distance"]
-NEGLIGIBLE = 1e-12  # a share of the variance that is only rounding
+USUAL_COMPONENTS = 3
+"""Enough for direction, volatility and activity, and few enough for a table of values to cover."""
 
 
 class MarketState(TransformerMixin, BaseEstimator):
     """Scale a table of indicators, take its principal components, and cluster those into regimes.
 
-    | Setting | Meaning |
-    |---|---|
-    | `n_components` | a count, or a share of variance in (0, 1) |
-    | `n_regimes` | a count, or `"elbow"` or `"silhouette"` to choose it |
-    | `scaler` | a name that `make_scaler` takes |
-    | `metric` | `"euclidean"` or `"manhattan"` |
-    | `anomaly` | adds a score: `"reconstruction"` error, or `"distance"` to the regime's centre |
-    | `whiten` | gives each `pc` column unit variance on the fitted rows; regimes are the same either way |
-
     `transform` gives the columns `pc1`.., `regime` (ascending in `pc1`) and `anomaly` (1 on the average
     fitted row). The fitted parts are `center_`, `scale_`, `pca_` and `kmeans_`.
+
+    Args:
+        n_components: a count, or a share of variance in (0, 1). `"auto"` is 3, or fewer for fewer columns.
+        n_regimes: a count, or `"elbow"` or `"silhouette"` to choose it.
+        scaler: a name that `make_scaler` takes.
+        metric: `"euclidean"` or `"manhattan"`.
+        anomaly: adds a score: `"reconstruction"` error, or `"distance"` to the regime's centre.
+        whiten: gives each `pc` column unit variance on the fitted rows; regimes are the same either way.
+        random_state: the seed of K-means.
     """
 
     n_features_in_: int
@@ -41,7 +42,7 @@ class MarketState(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        n_components: int | float = 3,
+        n_components: int | float | Literal["auto"] = "auto",
         n_regimes: int | Criterion = 2,
         *,
         scaler: str = "standard",
@@ -50,7 +51,7 @@ class MarketState(TransformerMixin, BaseEstimator):
         whiten: bool = False,
         random_state: int = 0,
     ) -> None:
-        self.n_components = n_components
+        self.n_components: int | float | Literal["auto"] = n_components
         self.n_regimes: int | Criterion = n_regimes
         self.scaler = scaler
         self.metric: Metric = metric
@@ -58,17 +59,92 @@ class MarketState(TransformerMixin, BaseEstimator):
         self.whiten = whiten
         self.random_state = random_state
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        if self.anomaly not in (None, "reconstruction", "distance"):
+    def fit(self, X: Table, y: None = None) -> Self:
+        """Fit all three steps on the training rows `X`, (rows, indicators). `y` is ignored."""
+        if self.anomaly not in (None, *get_args(Anomaly)):
             raise ValueError(f"anomaly must be 'reconstruction', 'distance' or None, not {self.anomaly!r}")
         rows = as_matrix(self, X, fitting=True)
-        # Every scaler is a straight line, so two of its points are all that need saving.
-        zero, one = (
-            make_scaler(self.scaler).fit(rows).inverse_transform(np.outer([0, 1], np.ones(rows.shape[1])))
-        )
-        self.center_, self.scale_ = zero, one - zero
+        self._fit_scaler(rows)
+        scaled = (rows - self.center_) / self.scale_
+        self._fit_pca(scaled)
+        scores = self.pca_.project(scaled)
+        self._fit_regimes(scores)
+        self.anomaly_scale_ = 1.0
+        if self.anomaly:
+            usual = self._anomaly(scaled, self.kmeans_.distances(scores)).mean()
+            self.anomaly_scale_ = float(usual) or 1.0
+        return self
+
+    def scale(self, X: Table) -> np.ndarray:
+        """The table as the PCA sees it."""
+        return (as_matrix(self, X) - self.center_) / self.scale_
+
+    @overload
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame: ...
+    @overload
+    def transform(self, X: ArrayLike) -> np.ndarray: ...
+    def transform(self, X: Table) -> pd.DataFrame | np.ndarray:
+        """The state of each row: a DataFrame on the index of a DataFrame, and otherwise an array.
+
+        A DataFrame's columns are matched by name, and others are ignored.
+        """
+        columns = self.columns_of(X)
+        if isinstance(X, pd.DataFrame):
+            return pd.DataFrame(dict(zip(self._names(), columns, strict=True)), X.index)
+        return np.column_stack(columns)
+
+    def columns_of(self, X: Table) -> list[np.ndarray]:
+        """The columns of `transform`, each (rows,), whatever `set_output` says."""
         scaled = self.scale(X)
-        self.pca_ = PCA(self.n_components).fit(scaled)
+        scores = self.pca_.project(scaled)
+        distances = self.kmeans_.distances(scores)
+        if self.whiten:
+            scores = scores / np.sqrt(self.pca_.explained_variance_)
+        columns = [*scores.T, distances.argmin(axis=1)]
+        if self.anomaly:
+            columns.append(self._anomaly(scaled, distances) / self.anomaly_scale_)
+        return columns
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """The columns of `transform`. `input_features`, if given, must be the fitted columns."""
+        check_input_features(self, input_features)
+        return as_names(self._names())
+
+    @property
+    def loadings_(self) -> pd.DataFrame:
+        """One row per input column and one column per component."""
+        return self.pca_.loadings_.set_axis(fitted_columns(self) or range(self.n_features_in_))
+
+    def to_dict(self) -> Document:
+        """The settings and the fit, as JSON values."""
+        return STATE_FORMAT.seal(self._record())
+
+    @classmethod
+    def from_dict(cls, saved: Document) -> Self:
+        """The model that `to_dict` described."""
+        return cls._from_record(STATE_FORMAT.unseal(saved))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write `to_dict` as a JSON file, whole or not at all."""
+        STATE_FORMAT.write(Path(path), self._record())
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a file that `save` wrote. Nothing in it is run."""
+        return cls._from_record(STATE_FORMAT.read(Path(path)))
+
+    def _fit_scaler(self, rows: np.ndarray) -> None:
+        """Every scaler is a straight line, so two of its points are all that need saving."""
+        points = np.outer([0, 1], np.ones(rows.shape[1]))
+        zero, one = make_scaler(self.scaler).fit(rows).inverse_transform(points)
+        self.center_ = zero
+        self.scale_ = one - zero
+
+    def _fit_pca(self, scaled: np.ndarray) -> None:
+        wanted = self.n_components
+        if wanted == "auto":
+            wanted = min(USUAL_COMPONENTS, self.n_features_in_)
+        self.pca_ = PCA(wanted).fit(scaled)
         shares = self.pca_.explained_variance_ratio_
         if shares[-1] < NEGLIGIBLE:
             raise ValueError(
@@ -77,43 +153,29 @@ class MarketState(TransformerMixin, BaseEstimator):
             )
         if self.anomaly == "reconstruction" and shares.sum() > 1 - NEGLIGIBLE:
             raise ValueError("the components explain everything; ask for fewer, or for anomaly='distance'")
-        scores = self.pca_.transform(scaled)
+
+    def _fit_regimes(self, scores: np.ndarray) -> None:
         count = self.n_regimes
         if isinstance(count, str):
             count = choose_k(score_clusters(scores, metric=self.metric, seed=self.random_state), count)
         self.kmeans_ = KMeans(count, metric=self.metric, random_state=self.random_state).fit(scores)
-        self.anomaly_scale_ = (float(self._anomaly(scaled, scores).mean()) or 1.0) if self.anomaly else 1.0
-        return self
 
-    def scale(self, X: Any) -> np.ndarray:
-        """The table as the PCA sees it."""
-        return (as_matrix(self, X) - self.center_) / self.scale_
+    def _anomaly(self, scaled: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        if self.anomaly == "reconstruction":
+            return self.pca_.reconstruction_error(scaled)
+        return distances.min(axis=1)
 
-    def transform(self, X: Any) -> pd.DataFrame:
-        """The state of each row, on the table's index. Columns are matched by name; others are ignored."""
-        scaled = self.scale(X)
-        scores = self.pca_.transform(scaled)
-        state = pd.DataFrame(
-            scores / np.sqrt(self.pca_.explained_variance_) if self.whiten else scores,
-            index=X.index if isinstance(X, pd.DataFrame) else None,
-            columns=self.pca_.get_feature_names_out(),
-        )
-        state["regime"] = self.kmeans_.predict(scores)
+    def _names(self) -> list[str]:
+        names = [*component_names(self.pca_.n_components_), "regime"]
         if self.anomaly:
-            state["anomaly"] = self._anomaly(scaled, scores) / self.anomaly_scale_
-        return state
+            names.append("anomaly")
+        return names
 
-    @property
-    def loadings_(self) -> pd.DataFrame:
-        """One row per input column and one column per component."""
-        return self.pca_.loadings_.set_axis(getattr(self, "feature_names_in_", range(len(self.center_))))
-
-    def to_dict(self) -> dict[str, Any]:
-        """The settings and the fit, as JSON values."""
-        return seal(
-            "MarketState",
-            settings={key: np.asarray(value).item() for key, value in self.get_params().items()},
-            columns=getattr(self, "feature_names_in_", None),
+    def _record(self) -> SavedState:
+        settings = self.get_params() | {"n_components": self.pca_.n_components}
+        return SavedState(
+            settings=StateSettings(**{name: np.asarray(value).item() for name, value in settings.items()}),
+            columns=fitted_columns(self),
             center=self.center_,
             scale=self.scale_,
             mean=self.pca_.mean_,
@@ -125,48 +187,24 @@ class MarketState(TransformerMixin, BaseEstimator):
         )
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Self:
-        with unseal("MarketState", saved):
-            self = cls(**{key: saved["settings"][key] for key in cls().get_params()})
-            if self.metric not in SCIPY_METRICS:
-                raise KeyError("metric")
-            self.center_ = numbers(saved, "center", -1)
-            self.n_features_in_ = width = len(self.center_)
-            if saved["columns"] is not None:
-                self.feature_names_in_ = np.array(strings(saved, "columns"), dtype=object)
-                if self.feature_names_in_.shape != (width,):
-                    raise KeyError("columns")
-            self.scale_ = numbers(saved, "scale", width, positive=True)
-            self.anomaly_scale_ = float(numbers(saved, "anomaly_scale", positive=True))
+    def _from_record(cls, saved: SavedState) -> Self:
+        state = cls(**saved.settings.model_dump())
+        state.n_features_in_ = len(saved.center)
+        if saved.columns is not None:
+            state.feature_names_in_ = as_names(saved.columns)
+        state.center_ = saved.center
+        state.scale_ = saved.scale
+        state.anomaly_scale_ = saved.anomaly_scale
 
-            self.pca_ = pca = PCA(self.n_components)
-            pca.mean_, pca.components_ = (
-                numbers(saved, "mean", width),
-                numbers(saved, "components", -1, width),
-            )
-            pca.n_components_ = count = len(pca.components_)
-            pca.explained_variance_ = numbers(saved, "variance", count, positive=True)
-            pca.explained_variance_ratio_ = numbers(saved, "variance_share", count)
+        state.pca_ = PCA(saved.settings.n_components)
+        state.pca_.n_features_in_ = len(saved.center)
+        state.pca_.n_components_ = len(saved.components)
+        state.pca_.mean_ = saved.mean
+        state.pca_.components_ = saved.components
+        state.pca_.explained_variance_ = saved.variance
+        state.pca_.explained_variance_ratio_ = saved.variance_share
 
-            centres = numbers(saved, "centres", -1, count)
-            self.kmeans_ = KMeans(len(centres), metric=self.metric, random_state=self.random_state)
-            self.kmeans_.cluster_centers_ = centres
-            pca.n_features_in_, self.kmeans_.n_features_in_ = width, count
-        return self
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write `to_dict` as a JSON file."""
-        Path(path).write_text(json.dumps(self.to_dict(), indent=1), encoding="utf-8")
-
-    @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
-        """Read a file that `save` wrote. Nothing in it is run."""
-        try:
-            return cls.from_dict(json.loads(Path(path).read_bytes()))
-        except (OSError, ValueError, RecursionError) as error:
-            raise ValueError(f"cannot load {path}: {error}") from None
-
-    def _anomaly(self, scaled: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        if self.anomaly == "reconstruction":
-            return self.pca_.reconstruction_error(scaled)
-        return self.kmeans_.transform(scores).min(axis=1)
+        state.kmeans_ = KMeans(len(saved.centres), metric=state.metric, random_state=state.random_state)
+        state.kmeans_.n_features_in_ = len(saved.components)
+        state.kmeans_.cluster_centers_ = saved.centres
+        return state

@@ -62,7 +62,7 @@ def test_output_is_identical_after_loading_and_in_any_batch(table, settings, tmp
 
 def test_arrays_serve_as_tables(table, state):
     bare = MarketState.from_dict(MarketState().fit(table.to_numpy()).to_dict())
-    assert bare.transform(table.to_numpy()).to_numpy() == pytest.approx(state.transform(table).to_numpy())
+    assert bare.transform(table.to_numpy()) == pytest.approx(state.transform(table).to_numpy())
 
 
 @pytest.mark.parametrize("anomaly", ["reconstruction", "distance"])
@@ -114,6 +114,20 @@ def test_every_damaged_field_is_refused(state):
                 MarketState.from_dict(saved | {key: junk})
         with pytest.raises(ValueError, match="MarketState"):
             MarketState.from_dict({k: v for k, v in saved.items() if k != key})
+
+
+def test_a_failed_save_leaves_the_earlier_file(state, table, tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError("no space left")
+
+    path = tmp_path / "state.json"
+    state.save(path)
+    earlier = path.read_bytes()
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match="no space"):
+        MarketState(2).fit(table).save(path)
+    assert path.read_bytes() == earlier
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_bad_file_is_refused_by_name(state, tmp_path):

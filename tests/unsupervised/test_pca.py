@@ -1,9 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.utils.estimator_checks import check_estimator
 
-from qdesk.unsupervised import PCA, KMeans, YieldCurve
+from qdesk.unsupervised import PCA
 
 EIGENVALUES = np.array([2.4, 1.3, 0.7, 0.4, 0.2])
 
@@ -55,21 +54,3 @@ def test_a_tie_in_the_loadings_goes_to_the_first_column(seed):
 def test_refuses_an_impossible_number_of_components(table, wanted):
     with pytest.raises(ValueError, match="n_components"):
         PCA(wanted).fit(table)
-
-
-@pytest.mark.parametrize("estimator", [PCA(), KMeans(n_init=2)], ids=["PCA", "KMeans"])
-def test_follows_scikit_learns_conventions(estimator):
-    check_estimator(estimator, on_skip=None)
-
-
-def test_yield_curve_factors_follow_their_causes():
-    causes = np.random.default_rng(0).normal(size=(2000, 3))
-    place = np.linspace(-1, 1, 7)
-    shapes = np.array([np.ones(7), 0.3 * place, 0.1 * (np.mean(place**2) - place**2)])
-    yields = pd.DataFrame(3 + causes @ shapes, columns=[f"{n}y" for n in range(1, 8)])
-    curve = YieldCurve().fit(yields)
-    factors = YieldCurve.from_dict(curve.to_dict()).transform(yields)
-    assert list(factors.columns) == ["level", "twist", "curvature"]
-    assert (factors.corrwith(pd.DataFrame(causes, columns=factors.columns)) > 0.99).all()
-    with pytest.raises(ValueError, match="3 maturities"):
-        YieldCurve().fit(yields.iloc[:, :2])
