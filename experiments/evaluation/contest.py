@@ -1,145 +1,146 @@
-"""Score an agent beside the baselines and the optimum, on the same held-out episodes."""
+"""Score a run's agent beside its fallback, the baselines and the optimum, on the same held-out episodes."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ...agents import Optimum, baselines, optimum
-from ...agents.agent import TEST, VALIDATION, stream
+from ...agents import Agent, Tabulated
+from ...agents.streams import TEST, VALIDATION, stream
 from ...envs import Task
 from ...envs.core.tape import Array
-from ...envs.rollout import Episodes, Outcome, play
+from ...envs.markets import History, Replay, Sessions
+from ...envs.rollout import Episodes
 from ..data.new_data import task_on_file
-from ..runs.config import MAX_EPISODES, Settings
+from ..data.notes import About
+from ..runs.config import MAX_EPISODES, RunConfig
 from ..runs.problem import Span
 from ..runs.run import Run
-from .statistics import difference, summarise
+from .lineup import Lineup, line_up
+from .results import AGENT, FALLBACK, Evaluation
+from .scoring import Played, Policy, play_all, score
+
+DEFAULT_EPISODES: int = RunConfig.model_fields["episodes"].default
+DEFAULT_STEPS = 100 * DEFAULT_EPISODES
+"""The default plays at most so many steps in all, so that it takes seconds however long an episode is."""
 
 
-@dataclass
-class Contest:
-    """Every policy's outcomes, in chunks of the same episodes."""
+class Contest(NamedTuple):
+    """A run's line-up after playing. `unvisited` is None unless a tabular agent played."""
 
     task: Task
-    best: Optimum | None = None
-    outcomes: dict[str, list[Outcome]] = field(default_factory=lambda: defaultdict(list))
-    measures: dict[str, list[dict[str, Array]]] = field(default_factory=lambda: defaultdict(list))
-    unvisited: list[float] = field(default_factory=list)
-
-    def play(self, run: Run, episodes: Episodes, only: tuple[str, ...] | None = None) -> None:
-        task = episodes.task
-        policies = {"agent": _Watched(run.agent, self.unvisited)} | baselines(
-            task, run.problem.fitted["tuned"]
-        )
-        if only is None or "optimal" in only:
-            self.best = optimum(task)
-            policies |= {"optimal": self.best.rule} if self.best else {}
-        if missing := [name for name in only or () if name not in policies]:
-            raise ValueError(f"no policy {missing[0]!r} for this run; choose from {', '.join(policies)}")
-        for tape, packed in episodes:
-            for name in only or policies:
-                outcome = play(task, tape, packed, policies[name])
-                self.outcomes[name].append(outcome)
-                self.measures[name].append(task.measures(tape, outcome.cost))
-
-    def result(self) -> Settings:
-        task, config, overlap = self.task, self.task.config, getattr(self.task.market, "overlap", 0)
-        outcomes = {name: Outcome.join(self.outcomes.pop(name)) for name in list(self.outcomes)}
-        rows: dict[str, Settings] = {}
-        for name, outcome in outcomes.items():
-            parts = self.measures.pop(name)
-            measures = {
-                key: np.concatenate([part[key] for part in parts])
-                for key in parts[0]
-                if all(key in part for part in parts)
-            }
-            rows[name] = summarise(task, outcome, measures, overlap)
-        result: Settings = {
-            "objective": config.objective.describe(config.risk_aversion),
-            "episodes": len(next(iter(outcomes.values())).cost),
-            "overlap": overlap,
-            "policies": rows,
-        }
-        if "agent" not in rows:
-            return result
-        for name in rows.keys() - {"agent"}:
-            rows[name]["agent_gap"] = difference(
-                task, config.objective, outcomes["agent"], outcomes[name], overlap
-            )
-        if classical := [name for name in rows if name not in ("agent", "optimal")]:
-            result["best_baseline"] = min(classical, key=lambda name: rows[name]["objective"])
-        if self.best:
-            gap = difference(task, self.best.objective, outcomes["agent"], outcomes["optimal"], overlap)
-            result["optimum"] = {
-                "method": self.best.method,
-                "objective": self.best.objective.describe(config.risk_aversion),
-            } | gap
-        if self.unvisited:
-            result["unvisited"] = float(np.divide(*np.reshape(self.unvisited, (-1, 2)).sum(axis=0)))
-        return result
-
-
-@dataclass
-class _Watched:
-    """An agent that logs, for each batch, its decisions in unvisited states and all its decisions."""
-
-    agent: Any
-    log: list[float]
-
-    def predict(self, obs: Array) -> Any:
-        if hasattr(self.agent, "unvisited"):
-            self.log += [np.count_nonzero(self.agent.unvisited(obs)), len(obs)]
-        return self.agent.predict(obs)
+    lineup: Lineup
+    played: dict[str, Played]
+    unvisited: float | None
 
 
 def evaluate(
     run: Run,
     *,
     data: str | Path | None = None,
-    settings: Settings | None = None,
+    settings: Mapping[str, object] | None = None,
     episodes: int | None = None,
     seed: int | None = None,
     span: Span = "test",
-    policies: tuple[str, ...] | None = None,
-) -> Settings:
-    """The table of `qdesk evaluate --json`, as a dict; docs/runs.md lists its keys.
+    policies: Sequence[str] | None = None,
+) -> Evaluation:
+    """The table of `qdesk evaluate --json`, as a dict; docs/evaluation.md lists its keys.
 
-    `data` is a new price file, read with any `[data]` `settings`, and its features are as fitted.
-    `policies` limits the table to those named.
+    Args:
+        run: a trained run.
+        data: a new price file, whose features are computed as they were fitted.
+        settings: `[data]` settings that say how to read it.
+        episodes: how many to play. By default all of a history's, or the run's own count of simulated ones.
+        seed: picks the simulated paths; by default the run's.
+        span: the part of a history to play.
+        policies: the rows to keep, by name; by default all.
     """
-    count, seed = (
-        run.config.episodes if episodes is None else episodes,
-        run.config.seed if seed is None else seed,
-    )
-    if not 2 <= count <= MAX_EPISODES or seed < 0:
-        raise ValueError(
-            f"episodes must be from 2 to {MAX_EPISODES:,} and seed from 0 up, not {count} and {seed}"
-        )
-    task, about = (
-        task_on_file(run, Path(data), settings or {}) if data else (run.task(span), _about(run, span))
-    )
-    if episodes is None:  # long episodes get fewer, so that the default takes seconds
-        count = getattr(task.market, "rows", min(count, max(100 * count // task.clock.steps, 2)))
-    contest = Contest(task)
-    contest.play(run, Episodes(task, count, stream(seed, TEST if span == "test" else VALIDATION)), policies)
-    left_out = getattr(task.market, "left_out", None)
-    return (
-        {"env": run.config.env["id"], "agent": run.agent.kind}
-        | about
-        | contest.result()
-        | ({"left_out": left_out} if left_out else {})
+    if seed is None:
+        seed = run.config.seed
+    if seed < 0:
+        raise ValueError(f"seed must be from 0 up, not {seed}")
+    if episodes is not None and not 2 <= episodes <= MAX_EPISODES:
+        raise ValueError(f"episodes must be from 2 to {MAX_EPISODES:,}, not {episodes}")
+    if data:
+        task, about = task_on_file(run, Path(data), dict(settings or {}))
+    else:
+        task = run.task(span)
+        about = run.problem.about(span)
+    count, note = _episode_count(task, episodes, run.config.episodes)
+    held_out = Episodes(task, count, stream(seed, TEST if span == "test" else VALIDATION))
+    result = judge(run.config, hold_contest(run, held_out, policies), about)
+    if AGENT in result["policies"]:
+        result["learned"] = run.agent.learned
+    if count_left_out := left_out(task):
+        result["left_out"] = count_left_out
+    if note:
+        result["notes"] = [note]
+    return result
+
+
+def hold_contest(run: Run, episodes: Episodes, only: Sequence[str] | None = None) -> Contest:
+    """Play the run's agent and all that it is compared with, or `only` the rows named."""
+    agent: Agent = run.agent
+    own: dict[str, Policy] = {AGENT: agent}
+    watched = None
+    if isinstance(agent, Tabulated):
+        own[AGENT] = watched = _Watched(agent, agent)
+        if fallback := agent.fallback_policy():
+            own[FALLBACK] = fallback
+    lineup = line_up(episodes.task, own, run.problem.fitted["tuned"], only)
+    played = play_all(episodes, lineup.policies)
+    unvisited = watched.unvisited / watched.decisions if watched and watched.decisions else None
+    return Contest(episodes.task, lineup, played, unvisited)
+
+
+def judge(config: RunConfig, contest: Contest, about: About) -> Evaluation:
+    """A contest's scores, with what is known `about` its episodes."""
+    lineup = contest.lineup
+    scores = score(contest.task, contest.played, optimum=lineup.optimum, hindsight=lineup.hindsight)
+    result: Evaluation = {"env": config.env["id"], "agent": config.agent, **about, **scores}
+    if contest.unvisited is not None:
+        result["unvisited"] = contest.unvisited
+    return result
+
+
+def left_out(task: Task) -> int | dict[str, int]:
+    """How many of a history's episodes could not be played: windows in all, or sessions by reason."""
+    return task.market.left_out if isinstance(task.market, History | Sessions) else 0
+
+
+def _episode_count(task: Task, asked: int | None, configured: int) -> tuple[int, str | None]:
+    """How many episodes to play, and a note if that is not what a user would take it to be."""
+    if asked is None and configured != DEFAULT_EPISODES and not isinstance(task.market, Replay):
+        asked = configured
+    if isinstance(task.market, Replay):
+        rows = task.market.rows
+        if asked is None or asked == rows:
+            return rows, None
+        if asked > rows:
+            return rows, f"{asked:,} episodes were asked for, and the data holds {rows:,}"
+        return asked, f"Only the first {asked:,} of the data's {rows:,} episodes were played"
+    if asked is not None:
+        return asked, None
+    count = min(DEFAULT_EPISODES, DEFAULT_STEPS // task.clock.steps)
+    if count == DEFAULT_EPISODES:
+        return count, None
+    return count, (
+        f"Episodes of {task.clock.steps:,} steps get {count:,} in place of the default {DEFAULT_EPISODES:,}; "
+        "evaluate --episodes plays any number"
     )
 
 
-def _about(run: Run, span: Span) -> Settings:
-    table, fitted = run.problem.table, run.problem.fitted
-    if table is None:
-        return {"source": "fresh simulated paths"}
-    times = table.index[slice(*fitted["spans"][span])]
-    return {
-        "source": f"the {span} span, {times[0]:%Y-%m-%d} to {times[-1]:%Y-%m-%d}",
-        "cleaning": fitted["cleaning"],
-    }
+class _Watched:
+    """An agent that counts its decisions, and those in states that its table does not cover."""
+
+    def __init__(self, agent: Agent, table: Tabulated) -> None:
+        self.agent = agent
+        self.table = table
+        self.decisions = 0
+        self.unvisited = 0
+
+    def predict(self, obs: Array) -> tuple[Array, None]:
+        self.decisions += len(obs)
+        self.unvisited += int(np.count_nonzero(self.table.unvisited(obs)))
+        return self.agent.predict(obs)

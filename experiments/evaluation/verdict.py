@@ -1,93 +1,182 @@
-"""An evaluation in words and as a table."""
+"""An evaluation in words: what the scores show, and all that qualifies them."""
 
-import math
-from typing import Any
+from collections.abc import Sequence
 
-Result = dict[str, Any]
+from .formatting import interval, number, scale_of
+from .results import AGENT, FALLBACK, NOT_BASELINES, Evaluation, Gap, Row
+from .stored import upgraded
+from .table import table_lines
 
-
-def number(value: float, scale: float) -> str:
-    """`value` to the places that give `scale` four significant figures."""
-    return f"{value:,.{min(max(3 - math.floor(math.log10(abs(scale) or 1)), 0), 12)}f}"
-
-
-def _against(gap: Result, whom: str, scale: float) -> str:
-    size = f"{number(abs(gap['gap']), scale)} +/- {number(gap['gap_se'], scale)}"
-    size += f" ({abs(gap['gap_percent']):.2f}%)" if gap["gap_percent"] is not None else ""
-    if abs(gap["gap"]) <= max(2 * gap["gap_se"], 1e-9 * abs(scale)):
-        return f"level with {whom} within noise: {size} {'above' if gap['gap'] > 0 else 'below'}"
-    return f"{'worse' if gap['gap'] > 0 else 'better'} than {whom} by {size}"
+MOSTLY = 0.5
+"""An agent whose fallback takes more than this share of its decisions has not learned the task."""
+PARTLY = 0.05
+"""Above this share, the fallback's part is said before the scores are."""
+IDENTICAL = 1e-9
+"""A gap within this share of the objective is floating-point noise."""
 
 
-def verdict(result: Result) -> list[str]:
-    """Sentences on how the agent did, and on anything that qualifies it."""
-    rows, lines = result["policies"], []
-    scale = min(abs(row["objective"]) for row in rows.values())
-    if best := result.get("best_baseline"):
-        lines.append(
-            f"The agent is {_against(rows[best]['agent_gap'], f'the best baseline, {best},', scale)}."
-        )
-    if optimum := result.get("optimum"):
-        whom = (
-            "the optimum"
-            if optimum["objective"] == result["objective"]
-            else "the per-step optimum on that rule's objective"
-        )
-        lines.append(f"It is {_against(optimum, whom, scale)}.")
-        lines.append(f"optimal: {optimum['method']}; it minimises {optimum['objective']}.")
-    if "unvisited" in result:
-        lines.append(
-            f"{result['unvisited']:.3%} of its decisions were in states that training did not cover."
-        )
-    if result["overlap"]:
-        lines.append("Windows overlap, and the standard errors allow for it.")
-    if left_out := result.get("left_out"):
-        counts = (
-            [f"{count} ({why})" for why, count in left_out.items()]
-            if isinstance(left_out, dict)
-            else [f"{left_out}"]
-        )
-        lines.append(f"Episodes left out for missing or broken data: {', '.join(counts)}.")
-    return lines + [f"Data: {note}." for note in result.get("cleaning", ())]
+def table(result: Evaluation) -> str:
+    """What `qdesk train` and `qdesk evaluate` print: the figures, then the verdict on them."""
+    result = upgraded(result)
+    return "\n".join([*table_lines(result), *findings(result), *qualifications(result)])
 
 
-def table(result: Result) -> str:
-    """What `qdesk train` and `qdesk evaluate` print."""
+def findings(result: Evaluation) -> list[str]:
+    """Whether the agent learned, and how it stands against the baselines and the optimum."""
+    result = upgraded(result)
     rows = result["policies"]
-    scale, first = min(abs(row["objective"]) for row in rows.values()), next(iter(rows.values()))
-    money = {
-        "objective": "objective",
-        "objective_se": "+/-",
-        "mean": "mean",
-        "mean_se": "+/-",
-        "std": "s.d.",
-        "cvar95": "CVaR95",
-        "trading_cost": "trading",
-    }
-    others = {"Y": "Y", "shortfall_bps": "bp arrival", "vwap_shortfall_bps": "bp VWAP"}
-    others = {key: title for key, title in others.items() if key in first}
-    cells = [["policy", *money.values(), *others.values()]]
-    for name, row in sorted(rows.items(), key=lambda item: item[1]["objective"]):
-        label = f"agent ({result['agent']})" if name == "agent" else name
-        cells.append(
-            [
-                label,
-                *(number(row[key], scale) for key in money),
-                *(number(row[key], max(abs(first[key]), 10)) for key in others),
-            ]
-        )
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    body = ["  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in cells]
-    unit = ", in % of the premium" if "percent_of_premium" in first else ""
-    head = [
-        f"{result['env']}: {result['episodes']:,} episodes of {result['source']}",
-        f"objective = {result['objective']}; Y = mean + 1.5 s.d.{unit}; lower is better",
+    lines = _learning(result)
+    if best := result.get("best_baseline"):
+        lines.append(_against(result, best, f"the best baseline, {best}"))
+    lines += _trading_and_timing(result)
+    if "optimum" in result:
+        lines.append(_against(result, "optimal", "the optimum"))
+    if FALLBACK in rows and AGENT in rows and result.get("learned"):
+        lines.append(_against(result, FALLBACK, "its classical fallback"))
+    return lines + _over_cap(result)
+
+
+def qualifications(result: Evaluation) -> list[str]:
+    """What the reference rows are, and what is known of the episodes and their data."""
+    result = upgraded(result)
+    lines = []
+    if optimum := result.get("optimum"):
+        lines.append(f"optimal: {optimum['method']}; it minimises {optimum['objective']}.")
+    if bound := result.get("hindsight"):
+        figure = bound["bounds"].replace("_", " ")
+        size = _size(bound, scale_of(result), percent=figure == "trading cost")
+        side = "above" if bound["gap"] >= 0 else "below"
+        lines.append(f"hindsight sees the future, so no policy could follow it: {bound['method']}.")
+        lines.append(f"The agent's {figure} is {side} hindsight's by {size}.")
+    if "unvisited" in result:
+        share = result["unvisited"]
+        lines.append(f"{share:.3%} of the agent's decisions were in states that training did not cover.")
+    if result["overlap"]:
+        lines.append(f"Each window shares prices with the next {result['overlap']}; intervals allow for it.")
+    lines += [f"{note}." for note in result.get("notes", ())]
+    return lines + _data_notes(result)
+
+
+def warnings_for_act(result: Evaluation | None) -> list[str]:
+    """What someone about to trade on an agent's word should know from its evaluation, if it has one."""
+    if not result:
+        return []
+    result = upgraded(result)
+    lines = _learning(result)
+    best = result.get("best_baseline")
+    gap = result["policies"][best].get("agent_gap") if best else None
+    if gap and gap["gap"] > IDENTICAL * scale_of(result):
+        comparison = _against(result, str(best), f"the best baseline, {best}")
+        lines.append(f"This agent lost to {best} on its test episodes. {comparison}")
+        lines.append(f"--policy {best} gives that rule's trade.")
+    return lines + _over_cap(result)
+
+
+def seeds_verdict(results: Sequence[Evaluation]) -> list[str]:
+    """The findings of one recipe's test under each of its seeds, in order, and the notes on its data."""
+    lines = []
+    for place, result in enumerate(results, start=1):
+        lines += [f"Run {place} of {len(results)}: {line}" for line in findings(result)]
+    return lines + _data_notes(results[0])
+
+
+def _learning(result: Evaluation) -> list[str]:
+    """A sentence if the scores are not, or not wholly, the result of learning."""
+    falls_back = FALLBACK in result["policies"]
+    share = result.get("unvisited", 0.0) if falls_back else 0.0
+    folds = result.get("folds", [])
+    unlearned = sum(not fold.get("learned", True) for fold in folds)
+    if result.get("learned") is False:
+        where = f" in {unlearned} of {len(folds)} folds" if folds else ""
+        kept = "its classical fallback" if falls_back else "its starting policy"
+        return [f"The agent has not learned{where}: training did not improve on {kept}, which is what plays."]
+    if share > MOSTLY:
+        return [f"The agent has not learned: its classical fallback took {share:.0%} of the decisions."]
+    if share > PARTLY:
+        return [f"The agent has learned only in part: its classical fallback took {share:.0%} of decisions."]
+    return []
+
+
+def _against(result: Evaluation, name: str, whom: str) -> str:
+    """The agent's objective against that of the row `name`, which the sentence calls `whom`."""
+    row = result["policies"][name]
+    assert "agent_gap" in row
+    return _compared("The agent", row["agent_gap"], whom, scale_of(result), percent=_clear_of_zero(row))
+
+
+def _clear_of_zero(row: Row) -> bool:
+    """Whether the objective is known well enough for a percentage of it to mean something."""
+    low = row["objective_low"]
+    high = row["objective_high"]
+    return low is not None and high is not None and (low > 0 or high < 0)
+
+
+def _trading_and_timing(result: Evaluation) -> list[str]:
+    """The two parts of the cost, against the baseline that trades most cheaply."""
+    rows = result["policies"]
+    baselines = [name for name in rows if name not in NOT_BASELINES]
+    if not baselines:
+        return []
+    cheapest = min(baselines, key=lambda name: rows[name]["trading_cost"])
+    row = rows[cheapest]
+    if "trading_gap" not in row or "timing_gap" not in row:
+        return []
+    scale = row["trading_cost"]
+    whom = f"the cheapest baseline, {cheapest}"
+    return [
+        _compared("On trading cost alone, the agent", row["trading_gap"], whom, scale, percent=True),
+        _compared("On timing alone, the agent", row["timing_gap"], cheapest, scale, percent=False),
     ]
-    folds = [
-        f"{fold['from']} to {fold['to']}: "
-        + ", ".join(
-            f"{name} {number(fold['objective'][name], scale)}" for name in ("agent", result["best_baseline"])
-        )
-        for fold in result.get("folds", ())
+
+
+def _compared(subject: str, gap: Gap, whom: str, scale: float, *, percent: bool) -> str:
+    low = gap["low"]
+    high = gap["high"]
+    size = _size(gap, scale, percent=percent)
+    side = "above" if gap["gap"] > 0 else "below"
+    comma = "," if "," in whom else ""
+    if abs(gap["gap"]) <= IDENTICAL * abs(scale):
+        return f"{subject} scores the same as {whom}{comma} on these episodes."
+    if low is None or high is None:
+        return f"{subject} cannot be ranked against {whom}. It came out {side} by {size}."
+    if low <= 0 <= high:
+        return f"{subject} is level with {whom}{comma} within noise: {side} by {size}."
+    return f"{subject} is {'worse' if low > 0 else 'better'} than {whom}{comma} by {size}."
+
+
+def _size(gap: Gap, scale: float, *, percent: bool) -> str:
+    """A gap without its sign, then its interval on the same side of zero, or why it has none."""
+    size = number(abs(gap["gap"]), min(abs(scale), 1000 * abs(gap["gap"])) or scale)
+    if percent and gap["gap_percent"] is not None:
+        size += f" ({abs(gap['gap_percent']):.2f}%)"
+    low = gap["low"]
+    high = gap["high"]
+    if low is None or high is None:
+        return f"{size}; {gap.get('no_interval')}"
+    if low == high:
+        return f"{size} on every episode"
+    ends = interval(low, high, scale) if gap["gap"] > 0 else interval(-high, -low, scale)
+    return f"{size}; 95% interval {ends}"
+
+
+def _over_cap(result: Evaluation) -> list[str]:
+    """A sentence if any policy had to pass the participation cap to finish its order."""
+    passed = {name: row.get("over_cap") for name, row in result["policies"].items()}
+    counts = [f"{name} {count:,}" for name, count in passed.items() if count]
+    if not counts:
+        return []
+    return [
+        f"The order could not be finished within the participation cap on this many of "
+        f"{result['episodes']:,} episodes: {', '.join(counts)}."
     ]
-    return "\n".join([*head, "", *body, "", *folds, *verdict(result)])
+
+
+def _data_notes(result: Evaluation) -> list[str]:
+    lines = [f"Calendar: {note}." for note in result.get("calendar", ())]
+    left_out = result.get("left_out")
+    if isinstance(left_out, dict):
+        left_out = ", ".join(f"{count:,} ({why})" for why, count in left_out.items())
+    if left_out:
+        lines.append(f"Episodes left out for missing or broken data: {left_out}.")
+    lines += [f"Left out: {note}." for note in result.get("left_out_dates", ())]
+    return lines + [f"Data: {note}." for note in result.get("cleaning", ())]

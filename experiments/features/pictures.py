@@ -1,5 +1,7 @@
 """Pictures of a fitted market state."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,7 +10,9 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, PercentFormatter
 
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#b0b0b0"
+BLUE = "#0072b2"
+ORANGE = "#d55e00"
+GREY = "#b0b0b0"
 REGIME_COLOURS = [
     BLUE,
     ORANGE,
@@ -66,8 +70,9 @@ def clusters(scores: pd.DataFrame, picks: dict[str, int], used: int) -> Figure:
 def regimes(price: pd.Series, regime: pd.Series, starts: dict[str, pd.Timestamp]) -> Figure:
     """The price coloured by regime, with the start of each span."""
     figure, (axes,) = _figure("Price by regime", width=11)
-    every = -(-len(price) // MOST_POINTS)
-    price, regime = price.iloc[::every], regime.iloc[::every]
+    every = math.ceil(len(price) / MOST_POINTS)
+    price = price.iloc[::every]
+    regime = regime.iloc[::every]
     axes.plot(price, color=GREY, linewidth=0.5, zorder=0)
     known = regime.dropna().astype(int)
     # One scatter in time order, so that no regime is painted over the others.

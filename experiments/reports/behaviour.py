@@ -1,7 +1,5 @@
 """The report's figures of what the agent does: its paths, its policy, and how regimes change them."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -156,7 +154,7 @@ def regime_history(sample: Sample) -> Panel | None:
     table, fitted = sample.run.problem.table, sample.run.problem.fitted
     if table is None or "regime" not in table:
         return None
-    starts: Any = {SPANS[name]: table.index[rows[0]] for name, rows in fitted["spans"].items()}
+    starts = {SPANS[name]: table.index.to_list()[rows[0]] for name, rows in fitted["spans"].items()}
     figure = feature_pictures.regimes(table["price"], table["regime"], starts)
     figure.suptitle("")
     figure.set_size_inches(SIZE)

@@ -3,53 +3,56 @@
 import base64
 import io
 import json
+from functools import partial
 from pathlib import Path
+from typing import cast
 
 import jinja2
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from ...storage.atomic import atomic
 from ..evaluation.contest import evaluate
-from ..evaluation.verdict import number, verdict
-from ..runs.config import Settings
+from ..evaluation.formatting import interval, number, scale_of
+from ..evaluation.results import Evaluation
+from ..evaluation.stored import is_current
+from ..evaluation.verdict import findings, qualifications
+from ..runs.folder import write_report
 from ..runs.run import Run, load
 from ..sweeps.plan import dotted
 from . import behaviour, scores
 from .sample import Sample
 from .scores import STYLE, Panel
 
-REPORT = "report.html"
-
 
 def report(folder: str | Path) -> Path:
     """Write the page into a run folder, and return its path."""
     run = load(folder)
-    result, path = run.metrics or evaluate(run), Path(folder) / REPORT
+    result = cast(Evaluation | None, run.metrics)
+    if result is None or not is_current(result):
+        result = evaluate(run)
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    scale = min(abs(row["objective"]) for row in result["policies"].values())
-    pages.filters |= {"money": lambda value: number(value, scale), "number": number, "picture": _picture}
+    scale = scale_of(result)
+    pages.filters |= {"money": partial(number, scale=scale), "number": number, "picture": _picture}
     with style.context(["default", STYLE]):
         page = pages.get_template("page.html").render(
             name=Path(folder).resolve().name,
             run=run,
             result=result,
-            verdict=verdict(result),
+            findings=findings(result),
+            qualifications=qualifications(result),
             sections=sections(run, result),
             settings=_settings(run),
-            z=scores.errors95(result),
+            interval=partial(interval, scale=scale),
         )
-    with atomic(path) as file:
-        file.write(page.encode(errors="replace"))
-    return path
+    return write_report(Path(folder), page.encode(errors="replace"))
 
 
-def sections(run: Run, result: Settings) -> dict[str, list[Panel]]:
+def sections(run: Run, result: Evaluation) -> dict[str, list[Panel]]:
     """The figures that apply to a run, by heading."""
     sample = Sample(run, result)
     paths = [behaviour.holdings] if sample.hedging else [behaviour.inventory_paths, behaviour.pace_map]
@@ -68,7 +71,8 @@ def _picture(figure: Figure) -> str:
 
 def _settings(run: Run) -> dict[str, str]:
     """The env, agent and data as dotted keys. A page gets passed around, so files go by name alone."""
-    config, fitted = run.config, run.problem.fitted
+    config = run.config
+    fitted = run.problem.fitted
     tables = {
         "seed": config.seed,
         "env": fitted["env"],

@@ -3,25 +3,25 @@
 import numpy as np
 
 from ...agents import baselines, optimum
-from ...agents.agent import TEST, sample_size, stream
+from ...agents.streams import TEST, sample_size, stream
 from ...envs.core import ledger
 from ...envs.core.batch import Batch
 from ...envs.core.tape import Array, full
 from ...envs.rollout import Episodes, play
-from ..runs.config import Settings
+from ..evaluation.results import Evaluation
 from ..runs.run import Run
 
 
 class Sample:
     """The agent, the best baseline, the textbook rule and any optimum, on the same held-out episodes."""
 
-    def __init__(self, run: Run, result: Settings) -> None:
+    def __init__(self, run: Run, result: Evaluation) -> None:
         self.run, self.result, self.task = run, result, run.task()
         task, self.hedging = self.task, self.task.name == "hedging"
         self.rules = baselines(task, run.problem.fitted["tuned"])
         if "optimal" in result["policies"] and (best := optimum(task)):
             self.rules["optimal"] = best.rule
-        self.best_baseline: str = result["best_baseline"]
+        self.best_baseline: str = result.get("best_baseline", "")
         self.textbook = "delta" if self.hedging else "almgren-chriss"
         shown = [name for name in (self.best_baseline, self.textbook, "optimal") if name in self.rules]
         wanted = getattr(task.market, "rows", sample_size(task, 100_000 // task.instruments**2))

@@ -6,15 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
-from scipy.special import stdtrit
+from matplotlib.ticker import EngFormatter, MaxNLocator, ScalarFormatter
 
-from ..evaluation.verdict import number
+from ..evaluation.formatting import number
+from ..evaluation.results import AGENT, OPTIMAL, Gap
 from ..features.pictures import BLUE, GREY, ORANGE
-from ..runs.config import Settings
 from .sample import Sample, validation_episodes
 
-GREEN, INK = "#009e73", "#444444"
+GREEN = "#009e73"
+INK = "#444444"
+PALE_BLUE = "#8fc4e3"
+GAP_REACH = 8
+"""A gap over so many times the nearest ones would flatten the figure, and is named in the caption."""
+LARGE_TICK = 10_000
 SIZE = (4.9, 3.5)
 STYLE = {
     "font.size": 10,
@@ -38,11 +42,6 @@ class Panel(NamedTuple):
     figure: Figure
 
 
-def errors95(result: Settings) -> float:
-    """Half a 95% interval in standard errors: Student's t, as a test span may hold only a few sessions."""
-    return float(stdtrit(result["episodes"] - 1, 0.975))
-
-
 def canvas(rows: int = 1) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=SIZE, layout="constrained")
     figure.subplots(rows, sharex=True)
@@ -50,10 +49,11 @@ def canvas(rows: int = 1) -> tuple[Figure, list[Axes]]:
 
 
 def finish(figure: Figure, title: str, caption: str) -> Panel:
-    """Put the legend under the figure, and write large ticks as 500k or 1.5M."""
+    """Put the legend under the figure, and write large numbers on its axes as 500k or 1.5M."""
     for axes in figure.axes:
         for axis in (axes.xaxis, axes.yaxis):
-            if np.abs(axis.get_view_interval()).max() >= 1e4:
+            plain_numbers = isinstance(axis.get_major_formatter(), ScalarFormatter)
+            if plain_numbers and np.abs(axis.get_view_interval()).max() >= LARGE_TICK:
                 axis.set_major_formatter(EngFormatter(sep=""))
     handles, labels = figure.axes[0].get_legend_handles_labels()
     if labels:
@@ -62,15 +62,16 @@ def finish(figure: Figure, title: str, caption: str) -> Panel:
 
 
 def colour(sample: Sample, name: str) -> str:
-    own = {sample.textbook: INK, sample.best_baseline: ORANGE, "agent": BLUE, "optimal": GREEN}
+    own = {sample.textbook: INK, sample.best_baseline: ORANGE, AGENT: BLUE, OPTIMAL: GREEN}
     return own.get(name, GREY)
 
 
 def learning_curve(sample: Sample) -> Panel:
     figure, (axes,) = canvas()
-    agent, episodes = sample.run.agent, validation_episodes(sample.run)
+    agent = sample.run.agent
+    episodes = validation_episodes(sample.run)
     curve = agent.curve.filter(["training", "validation"])
-    for name, shade in zip(curve, ("#8fc4e3", BLUE), strict=True):
+    for name, shade in zip(curve, (PALE_BLUE, BLUE), strict=True):
         axes.plot(curve[name], "o-", color=shade, markersize=3, label=name)
     kept = curve["validation"].loc[[agent.best_round]]
     axes.plot(
@@ -78,7 +79,7 @@ def learning_curve(sample: Sample) -> Panel:
     )
     levels = {
         name: episodes.score(sample.rules[name])
-        for name in (sample.best_baseline, "optimal")
+        for name in (sample.best_baseline, OPTIMAL)
         if name in sample.rules
     }
     for name, level in levels.items():
@@ -96,23 +97,39 @@ def learning_curve(sample: Sample) -> Panel:
 
 def gaps(sample: Sample) -> Panel:
     figure, (axes,) = canvas()
-    others = {name: row["agent_gap"] for name, row in sample.result["policies"].items() if name != "agent"}
-    z = errors95(sample.result)
-    nearest = sorted(abs(gap["gap"]) + z * gap["gap_se"] for gap in others.values())[1]
-    reach = 8 * max(nearest / 2, abs(others[sample.best_baseline]["gap"]))
-    near = [name for name in others if abs(others[name]["gap"]) <= reach or name == "optimal"]
+    others = {name: row["agent_gap"] for name, row in sample.result["policies"].items() if "agent_gap" in row}
+    second_nearest = sorted(_extent(gap) for gap in others.values())[:2][-1]
+    reach = GAP_REACH * max(second_nearest / 2, abs(others[sample.best_baseline]["gap"]))
+    near = [name for name in others if abs(others[name]["gap"]) <= reach or name == OPTIMAL]
     near.sort(key=lambda name: others[name]["gap"])
     for y, name in enumerate(near):
         gap = others[name]
-        axes.errorbar(gap["gap"], y, xerr=z * gap["gap_se"], fmt="o", capsize=4, color=colour(sample, name))
+        bars = _bars(gap["gap"], gap["low"], gap["high"])
+        shade = colour(sample, name)
+        fill = "white" if bars is None else shade
+        axes.errorbar(gap["gap"], y, xerr=bars, fmt="o", capsize=4, color=shade, markerfacecolor=fill)
     axes.axvline(0, color=BLUE, linewidth=1)
     axes.set_yticks(range(len(near)), near)
     axes.set(xlabel="← agent better   ·   agent worse →", ylim=(-0.6, len(near) - 0.4))
     axes.xaxis.set_major_locator(MaxNLocator(5))
-    caption = "The agent's objective less each policy's, paired episode by episode, with 95% intervals."
+    caption = "The agent's objective less each policy's, paired episode by episode. Bars are 95% intervals."
+    if any(others[name]["low"] is None for name in near):
+        caption += " A hollow mark has too few episodes for one, and is no evidence either way."
     if far := [name for name in others if name not in near]:
         caption += f" Off the scale: {', '.join(far)}."
     return finish(figure, "Gap to each policy", caption)
+
+
+def _extent(gap: Gap) -> float:
+    """How far from zero a gap and its interval reach."""
+    return max(abs(end) for end in (gap["gap"], gap["low"], gap["high"]) if end is not None)
+
+
+def _bars(value: float, low: float | None, high: float | None) -> list[list[float]] | None:
+    """An interval as Matplotlib takes it: the distances down and up."""
+    if low is None or high is None:
+        return None
+    return [[value - low], [high - value]]
 
 
 def distributions(sample: Sample) -> Panel:
@@ -120,9 +137,10 @@ def distributions(sample: Sample) -> Panel:
     span = np.quantile(list(sample.costs.values()), [0.002, 0.998])
     edges = np.histogram_bin_edges(span, int(np.clip(sample.count**0.5, 8, 50)))
     for name, cost in sample.costs.items():
-        shares, shade = 100 * np.histogram(cost, edges)[0] / len(cost), colour(sample, name)
-        axes.stairs(shares, edges, color=shade, linewidth=1.4, label=name, zorder=2 + (name == "agent"))
-        if name == "agent":
+        shares = 100 * np.histogram(cost, edges)[0] / len(cost)
+        shade = colour(sample, name)
+        axes.stairs(shares, edges, color=shade, linewidth=1.4, label=name, zorder=3 if name == AGENT else 2)
+        if name == AGENT:
             axes.stairs(shares, edges, color=shade, fill=True, alpha=0.15)
         tail = sample.result["policies"][name]["cvar95"]
         axes.plot(tail, 0, "^", color=shade, markeredgecolor="white", markersize=9, clip_on=False, zorder=4)
@@ -133,16 +151,19 @@ def distributions(sample: Sample) -> Panel:
 
 def cost_and_risk(sample: Sample) -> Panel:
     figure, (axes,) = canvas()
-    rows, caption = sample.result["policies"], "Down and to the left is better; bars are 95% intervals."
-    for (name, row), marker in zip(rows.items(), cycle("osD^vP<>X")):
-        if name not in sample.costs and row["objective"] > 2 * abs(rows["agent"]["objective"]):
-            mean, risk = (number(row[key], rows["agent"]["objective"]) for key in ("mean", "std"))
-            caption += f" Off the scale: {name}, with mean {mean} and s.d. {risk}."
+    rows = sample.result["policies"]
+    own = rows[AGENT]["objective"]
+    caption = "Down and to the left is better; bars are 95% intervals, where the episodes can give them."
+    for (name, row), marker in zip(rows.items(), cycle("osD^vP<>X*h")):
+        if name not in sample.costs and row["objective"] > 2 * abs(own):
+            mean = number(row["mean"], own)
+            caption += f" Off the scale: {name}, with mean {mean} and s.d. {number(row['std'], own)}."
             continue
-        shade, (size, order) = colour(sample, name), (9, 4) if name == "agent" else (7, 3)
-        axes.plot(row["std"], row["mean"], marker, color=shade, markersize=size, zorder=order, label=name)
-        axes.errorbar(
-            row["std"], row["mean"], errors95(sample.result) * row["mean_se"], color=shade, linewidth=1
-        )
+        shade = colour(sample, name)
+        (mark,) = axes.plot(row["std"], row["mean"], marker, color=shade, markersize=7, zorder=3, label=name)
+        if name == AGENT:
+            mark.set(markersize=9, zorder=4)
+        bars = _bars(row["mean"], row["mean_low"], row["mean_high"])
+        axes.errorbar(row["std"], row["mean"], bars, color=shade, linewidth=1)
     axes.set(xlabel="risk: s.d. of cost", ylabel="mean cost")
     return finish(figure, "Cost against risk", caption)

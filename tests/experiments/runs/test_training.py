@@ -10,7 +10,6 @@ import pytest
 
 from qdesk.envs.markets import Paths
 from qdesk.experiments import evaluate, load, read_config
-from qdesk.experiments.evaluation.statistics import standard_error
 from qdesk.experiments.presets import PRESETS
 from qdesk.experiments.runs.problem import pose
 
@@ -58,16 +57,6 @@ def test_evaluate_prints_json_with_the_gap_to_the_optimum(hedging, qdesk):
         result["optimum"]["gap"] == pytest.approx(scores["agent"] - scores["optimal"])
         and 0 <= result["unvisited"] < 0.01
     )
-
-
-def test_standard_errors_allow_for_overlap():
-    """Sums of 20 consecutive unit shocks: the mean of n of them has an s.d. of 20 / sqrt(n)."""
-    series = [
-        np.convolve(np.random.default_rng(seed).normal(size=1319), np.ones(20), "valid")
-        for seed in range(200)
-    ]
-    assert np.mean([standard_error(each, 20) for each in series]) == pytest.approx(20 / 1300**0.5, rel=0.1)
-    assert np.mean([standard_error(each) for each in series]) < 0.25 * 20 / 1300**0.5
 
 
 def test_act_gives_the_trade_that_the_env_would(hedging, history, tmp_path, qdesk, write_prices):

@@ -7,12 +7,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from qdesk.agents import optimum
 from qdesk.experiments import read_config, report, train
 from qdesk.experiments.cli import main
-from qdesk.experiments.evaluation.verdict import number
+from qdesk.experiments.evaluation.formatting import interval, scale_of
 from qdesk.experiments.presets import PRESETS
 from qdesk.experiments.reports.page import sections
 from qdesk.experiments.reports.sample import Sample, validation_episodes
@@ -71,10 +70,16 @@ def test_every_kind_of_run_gets_a_self_contained_page(trained, case):
         kind, content = link.split(",")
         assert kind == "data:image/svg+xml;base64"
         assert ElementTree.fromstring(base64.b64decode(content)).tag.endswith("svg")
-    rows = run.metrics["policies"]
-    scale, row = min(abs(row["objective"]) for row in rows.values()), rows["agent"]
-    ends = stats.t.interval(0.95, run.metrics["episodes"] - 1, row["objective"], row["objective_se"])
-    assert " to ".join(number(end, scale) for end in ends) in page.texts
+    row = run.metrics["policies"]["agent"]
+    assert interval(row["objective_low"], row["objective_high"], scale_of(run.metrics)) in page.texts
+
+
+def test_price_by_regime_has_dates_on_its_axis(trained):
+    run = trained("hedging-history")
+    figure = figures(run)["Price by regime"]
+    figure.draw_without_rendering()
+    labels = {label.get_text() for label in figure.axes[0].get_xticklabels()}
+    assert labels & {str(year) for year in run.problem.table.index.year}
 
 
 @pytest.mark.parametrize("case", ["liquidation", "hedging-cvar", "hedging-history", "liquidation-history"])
@@ -124,7 +129,7 @@ def test_users_text_stays_text(tmp_path):
 
 
 def test_the_documented_commands(tmp_path, monkeypatch, capsys):
-    manual = (Path(__file__).parents[2] / "docs" / "reports.md").read_text("utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "reports.md").read_text("utf-8")
     training, reporting = (shlex.split(line)[1:] for line in re.findall(r"^qdesk .*", manual, re.M))
     monkeypatch.chdir(tmp_path)
     assert main(reporting) == 2

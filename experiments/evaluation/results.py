@@ -1,0 +1,95 @@
+"""The shape of an evaluation: what `evaluate` returns and `metrics.json` holds.
+
+All are plain dicts at run time. Figures are in currency, and lower is better. docs/evaluation.md explains
+each key.
+"""
+
+from typing import Literal, NotRequired, TypedDict
+
+AGENT = "agent"
+FALLBACK = "fallback"
+OPTIMAL = "optimal"
+HINDSIGHT = "hindsight"
+NOT_BASELINES = (AGENT, FALLBACK, OPTIMAL, HINDSIGHT)
+
+
+class Gap(TypedDict):
+    """The agent's figure less another policy's, paired episode by episode.
+
+    `low` and `high` are the ends of a 95% interval. With too few episodes they and `gap_se` are None, and
+    `no_interval` says why.
+    """
+
+    gap: float
+    gap_se: float | None
+    gap_percent: float | None
+    low: float | None
+    high: float | None
+    no_interval: NotRequired[str]
+
+
+class Row(TypedDict):
+    """One policy's line of the table. It also holds the mean of each of the task's own measures."""
+
+    objective: float
+    objective_se: float | None
+    objective_low: float | None
+    objective_high: float | None
+    mean: float
+    mean_se: float | None
+    mean_low: float | None
+    mean_high: float | None
+    std: float
+    cvar95: float
+    Y: float
+    trading_cost: float
+    over_cap: NotRequired[int]
+    agent_gap: NotRequired[Gap]
+    trading_gap: NotRequired[Gap]
+    timing_gap: NotRequired[Gap]
+
+
+class OptimumGap(Gap):
+    """The agent's gap to the policy that is optimal for the run's objective."""
+
+    method: str
+    objective: str
+
+
+class HindsightGap(Gap):
+    """The agent's gap to a rule that sees the future, on the figure that the rule bounds."""
+
+    method: str
+    bounds: Literal["objective", "trading_cost"]
+
+
+class Scores(TypedDict):
+    """Named policies on the same episodes."""
+
+    objective: str
+    episodes: int
+    overlap: int
+    policies: dict[str, Row]
+    best_baseline: NotRequired[str]
+    optimum: NotRequired[OptimumGap]
+    hindsight: NotRequired[HindsightGap]
+
+
+# `from` is a keyword, so the class syntax cannot declare it.
+Fold = TypedDict("Fold", {"from": str, "to": str, "objective": dict[str, float], "learned": bool})
+
+
+class Evaluation(Scores):
+    """A run's scores, with where the episodes came from and all that qualifies them."""
+
+    env: str
+    agent: str
+    source: str
+    learned: NotRequired[bool]
+    unvisited: NotRequired[float]
+    left_out: NotRequired[int | dict[str, int]]
+    left_out_dates: NotRequired[list[str]]
+    cleaning: NotRequired[list[str]]
+    calendar: NotRequired[list[str]]
+    notes: NotRequired[list[str]]
+    folds: NotRequired[list[Fold]]

@@ -1,0 +1,156 @@
+"""Play named policies on the same episodes of a task, and score them against each other."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol, cast
+
+import numpy as np
+
+from ...agents.optima.results import Hindsight, Optimum
+from ...envs import Liquidation, Task
+from ...envs.core.objectives import Objective
+from ...envs.core.tape import Array
+from ...envs.markets import Replay
+from ...envs.rollout import Episodes, Outcome, Rule, play
+from .measures import Measured
+from .results import AGENT, HINDSIGHT, NOT_BASELINES, OPTIMAL, Gap, Row, Scores
+from .statistics import Dependence, Estimate, estimate
+
+Y_WEIGHT = 1.5
+"""Y is mean + 1.5 s.d., the measure of Cao, Chen, Hull and Poulos."""
+_CVAR95 = Objective(kind="cvar", level=0.95)
+
+
+class Predictor(Protocol):
+    """A policy that acts on a batch of observations, as agents and SB3's models do."""
+
+    def predict(self, obs: Array, /) -> tuple[Array, object]: ...
+
+
+Policy = Predictor | Rule
+
+
+class Played(NamedTuple):
+    """What one policy did. `measures` are the task's own, each `(episodes,)`."""
+
+    outcome: Outcome
+    measures: dict[str, Array]
+
+    @staticmethod
+    def join(parts: Sequence["Played"]) -> "Played":
+        """The parts' episodes one after another, with the measures that all of them have."""
+        shared = [key for key in parts[0].measures if all(key in part.measures for part in parts)]
+        measures = {key: np.concatenate([part.measures[key] for part in parts]) for key in shared}
+        return Played(Outcome.join([part.outcome for part in parts]), measures)
+
+
+def play_all(episodes: Episodes, policies: Mapping[str, Policy]) -> dict[str, Played]:
+    """Each policy's play, with every chunk of episodes drawn once for all of them."""
+    task = episodes.task
+    chunks: dict[str, list[Played]] = defaultdict(list)
+    for tape, packed in episodes:
+        for name, policy in policies.items():
+            outcome = play(task, tape, packed, policy)
+            chunks[name].append(Played(outcome, task.measures(tape, outcome.cost)))
+    return {name: Played.join(chunks.pop(name)) for name in policies}
+
+
+def score(
+    task: Task,
+    played: Mapping[str, Played],
+    *,
+    optimum: Optimum | None = None,
+    hindsight: Hindsight | None = None,
+    groups: Array | None = None,
+) -> Scores:
+    """The table of policies that played the same episodes of a task.
+
+    Args:
+        task: gives the objective, and whether the episodes are history and overlap.
+        played: from `play_all`. If a policy is named `agent`, every other row gets the agent's gap to it.
+        optimum: what the policy named `optimal` is, if there is one.
+        hindsight: what the policy named `hindsight` is, if there is one.
+        groups: a label for each episode, such as its day, where those with one label move together.
+    """
+    config = task.config
+    dependence = Dependence(groups=groups)
+    if isinstance(task.market, Replay):
+        dependence = Dependence(historical=True, overlap=task.market.overlap, groups=groups)
+    measured = {
+        name: Measured(each.outcome, config.objective, config.risk_aversion, dependence)
+        for name, each in played.items()
+    }
+    rows = {name: _row(measured[name], played[name].measures) for name in played}
+    scores: Scores = {
+        "objective": config.objective.describe(config.risk_aversion),
+        "episodes": len(next(iter(played.values())).outcome.cost),
+        "overlap": dependence.overlap,
+        "policies": rows,
+    }
+    if AGENT not in rows:
+        return scores
+
+    agent = measured.pop(AGENT)
+    gaps = {name: _gap(agent.gap(other), rows[name]["objective"]) for name, other in measured.items()}
+    for name, other in measured.items():
+        rows[name]["agent_gap"] = gaps[name]
+        # On real bars the luck of prices swamps what an order cost to trade, so each is judged alone.
+        if dependence.historical and isinstance(task, Liquidation):
+            rows[name]["trading_gap"] = _trading_gap(agent, other)
+            rows[name]["timing_gap"] = _mean_gap(agent.timing, other.timing, dependence)
+    if baselines := [name for name in rows if name not in NOT_BASELINES]:
+        scores["best_baseline"] = min(baselines, key=lambda name: rows[name]["objective"])
+    if optimum and OPTIMAL in rows:
+        scores["optimum"] = {"method": optimum.method, "objective": scores["objective"], **gaps[OPTIMAL]}
+    if hindsight and HINDSIGHT in rows:
+        gap = gaps[HINDSIGHT] if hindsight.bounds == "objective" else _trading_gap(agent, measured[HINDSIGHT])
+        scores["hindsight"] = {"method": hindsight.method, "bounds": hindsight.bounds, **gap}
+    return scores
+
+
+def _row(policy: Measured, measures: Mapping[str, Array]) -> Row:
+    outcome = policy.outcome
+    objective = policy.level()
+    mean = estimate(outcome.cost, policy.dependence)
+    deviation = float(outcome.cost.std(ddof=1))
+    y_unit = float(measures["premium"].mean()) / 100 if "percent_of_premium" in measures else 1.0
+    row: Row = {
+        "objective": objective.value,
+        "objective_se": objective.standard_error,
+        "objective_low": objective.low,
+        "objective_high": objective.high,
+        "mean": mean.value,
+        "mean_se": mean.standard_error,
+        "mean_low": mean.low,
+        "mean_high": mean.high,
+        "std": deviation,
+        "cvar95": float(_CVAR95.terms(outcome.cost, outcome.squared_pnl, 0).mean()),
+        "Y": (mean.value + Y_WEIGHT * deviation) / y_unit,
+        "trading_cost": float(outcome.trading_cost.mean()),
+    }
+    own = {name: float(values.mean()) for name, values in measures.items()}
+    row = cast(Row, {**own, **row})
+    if "over_cap" in measures:
+        row["over_cap"] = int(np.count_nonzero(measures["over_cap"]))
+    return row
+
+
+def _trading_gap(ours: Measured, theirs: Measured) -> Gap:
+    return _mean_gap(ours.outcome.trading_cost, theirs.outcome.trading_cost, ours.dependence)
+
+
+def _mean_gap(ours: Array, theirs: Array, dependence: Dependence) -> Gap:
+    return _gap(estimate(ours - theirs, dependence), float(theirs.mean()))
+
+
+def _gap(difference: Estimate, theirs: float) -> Gap:
+    gap: Gap = {
+        "gap": difference.value,
+        "gap_se": difference.standard_error,
+        "gap_percent": 100 * difference.value / abs(theirs) if theirs else None,
+        "low": difference.low,
+        "high": difference.high,
+    }
+    if difference.no_interval:
+        gap["no_interval"] = difference.no_interval
+    return gap

@@ -1,0 +1,68 @@
+"""An evaluation as lines of aligned figures."""
+
+from collections.abc import Mapping
+from typing import cast
+
+from .formatting import interval, number, scale_of
+from .results import AGENT, Evaluation, Row
+
+OTHER_UNITS = {"Y": "Y", "shortfall_bps": "bp arrival", "vwap_shortfall_bps": "bp VWAP"}
+"""The titles of columns that are not in currency, by key. A task has some of them."""
+LEAST_SCALE = 10
+"""Percentages and basis points get at most two places."""
+
+
+def table_lines(result: Evaluation) -> list[str]:
+    """A heading, a row for each policy from best to worst, and any folds."""
+    rows = result["policies"]
+    first = next(iter(rows.values()))
+    ranked = sorted(rows, key=lambda name: rows[name]["objective"])
+    cells = []
+    for name in ranked:
+        label = f"agent ({result['agent']})" if name == AGENT else name
+        cells.append({"policy": label} | _cells(rows[name], first, scale_of(result)))
+    unit = ", in % of the premium" if "percent_of_premium" in first else ""
+    heading = [
+        f"{result['env']}: {result['episodes']:,} episodes of {result['source']}",
+        f"objective = {result['objective']}; Y = mean + 1.5 s.d.{unit}; lower is better",
+    ]
+    return [*heading, "", *_aligned(cells), "", *_folds(result)]
+
+
+def _cells(row: Row, first: Row, scale: float) -> dict[str, str]:
+    """A row's text by the title of its column. The `first` row sets the places of the other units."""
+    cells = {
+        "objective": number(row["objective"], scale),
+        "95% interval": interval(row["objective_low"], row["objective_high"], scale),
+        "mean": number(row["mean"], scale),
+        "s.d.": number(row["std"], scale),
+        "CVaR95": number(row["cvar95"], scale),
+        "trading": number(row["trading_cost"], scale),
+    }
+    figures = cast(Mapping[str, float], row)
+    scales = cast(Mapping[str, float], first)
+    for key, title in OTHER_UNITS.items():
+        if key in scales:
+            cells[title] = number(figures[key], max(abs(scales[key]), LEAST_SCALE))
+    if "over_cap" in row:
+        cells["over cap"] = f"{row['over_cap']:,}"
+    return cells
+
+
+def _aligned(cells: list[dict[str, str]]) -> list[str]:
+    """Lines under their titles, with the first column set left and the others right."""
+    lines = [list(cells[0])] + [list(row.values()) for row in cells]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    aligned = []
+    for label, *figures in lines:
+        aligned.append("  ".join([label.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
+    return aligned
+
+
+def _folds(result: Evaluation) -> list[str]:
+    names = [name for name in (AGENT, result.get("best_baseline")) if name]
+    lines = []
+    for fold in result.get("folds", ()):
+        scores = [f"{name} {number(fold['objective'][name], scale_of(result))}" for name in names]
+        lines.append(f"{fold['from']} to {fold['to']}: {', '.join(scores)}")
+    return lines
