@@ -1,85 +1,151 @@
 """A forecast of realised volatility that is out of sample on every row, the training span's too."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from pydantic import Field, model_validator
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import Lasso, Ridge
 from sklearn.model_selection import validation_curve
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from ..storage.arrays import Matrix
+from ..storage.envelope import Document, Format, Record
 from .clock import times_of
-from .saved import numbers, seal, strings, unseal
 from .splits import PurgedWalkForward
 from .state_inputs import VOLATILITY_FLOOR, log_volatility, state_inputs
 
-MODELS = {
-    "ridge": (Ridge(), {"alpha": np.logspace(5, -1, 13)}),
-    "lasso": (Lasso(max_iter=10_000), {"alpha": np.logspace(0, -4, 13)}),
-}
-WINDOW, LONG_WINDOW = 20, 60
+Sizes = Mapping[str, Sequence[object] | np.ndarray]
+"""One parameter of a regressor, and the values to try."""
+
+WINDOW = 20
+"""Bars behind the trailing indicators: about a month of daily bars."""
+LONG_WINDOW = 60
+"""Bars behind the slow volatility that the fast one reverts to."""
 REFITS = 5
-LEAST_ROWS = 30  # behind the first of the refits
+"""Fits within the training span. More would leave the first too few rows."""
+LEAST_ROWS = 30
+"""Rows behind the first of the refits."""
+CURVE_COLUMNS = ["size", "training", "validation"]
+
+
+class _Model(NamedTuple):
+    estimator: BaseEstimator
+    sizes: Sizes  # from a penalty that leaves only the mean to one that changes nothing
+
+
+MODELS = {
+    "ridge": _Model(Ridge(), {"alpha": np.logspace(5, -1, 13)}),
+    "lasso": _Model(Lasso(max_iter=10_000), {"alpha": np.logspace(0, -4, 13)}),
+}
+
+
+class _Fit(Protocol):
+    def predict(self, X: np.ndarray, /) -> np.ndarray: ...
+
+
+@dataclass(frozen=True, eq=False)
+class _Line:
+    """A linear fit as plain numbers, which can be saved."""
+
+    weights: np.ndarray  # the intercept, then a slope for each unscaled input
+
+    @classmethod
+    def of(cls, pipeline: Pipeline) -> Self:
+        scaler = pipeline.named_steps["scale"]
+        model = pipeline.named_steps["model"]
+        slopes = model.coef_ / scaler.scale_
+        return cls(np.append(model.intercept_ - slopes @ scaler.mean_, slopes))
+
+    def predict(self, X: np.ndarray, /) -> np.ndarray:
+        return self.weights[0] + (X * self.weights[1:]).sum(axis=1)
+
+
+class _Saved(Record):
+    model: Literal["ridge", "lasso"]
+    horizon: int = Field(ge=2)
+    columns: list[str]
+    size: float
+    curve: Matrix  # (sizes, CURVE_COLUMNS)
+    since: list[int]  # for each fit, the time in microseconds after which it serves
+    weights: Matrix  # (fits, 1 + columns)
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        if self.curve.shape[1] != len(CURVE_COLUMNS):
+            raise ValueError(f"its curve must have the columns {CURVE_COLUMNS}")
+        if self.weights.shape != (len(self.since), 1 + len(self.columns)):
+            raise ValueError("its weights do not match its fits and columns")
+        return self
+
+
+_FORMAT = Format("qdesk.VolatilityForecast", _Saved)
 
 
 class VolatilityForecast:
     """Regresses the log of realised volatility over the next `horizon` bars on trailing indicators.
 
-    `model` is `"ridge"`, `"lasso"` or any scikit-learn regressor. `sizes` names one of its parameters and
-    the values to try, such as `{"max_depth": [2, 4, 8]}`. `fit` sets `size_` to the best on the validation
-    rows, and `curve_` to each one's training and validation mean squared error.
-
     The model is refitted at five points through the training span and at its end. Each row is forecast by the
     latest fit that saw no outcome from that row on; before the first, the forecast is trailing volatility.
+
+    Args:
+        model: `"ridge"`, `"lasso"` or any scikit-learn regressor.
+        sizes: one of its parameters and the values to try, such as `{"max_depth": [2, 4, 8]}`.
+        horizon: how many bars ahead the volatility is measured over.
+
+    Attributes:
+        size_: the value with the least error on the validation rows.
+        curve_: each value's training and validation mean squared error.
     """
 
     def __init__(
-        self, model: Any = "ridge", sizes: dict[str, Sequence[Any]] | None = None, horizon: int = 20
+        self, model: str | BaseEstimator = "ridge", sizes: Sizes | None = None, horizon: int = 20
     ) -> None:
         if isinstance(model, str) and model not in MODELS:
             raise ValueError(f"model must be 'ridge', 'lasso' or a scikit-learn regressor, not {model!r}")
         if not isinstance(horizon, int) or horizon < 2:
             raise ValueError(f"horizon must be a whole number of at least 2 bars, not {horizon!r}")
-        self.model, self.horizon = model, horizon
-        self._estimator, usual = MODELS[model] if isinstance(model, str) else (model, {})
-        self.sizes = sizes or usual
+        chosen = MODELS[model] if isinstance(model, str) else _Model(model, {})
+        self.model = model
+        self.horizon = horizon
+        self.sizes = sizes or chosen.sizes
+        self._estimator = chosen.estimator
         if len(self.sizes) != 1:
             raise ValueError("sizes must name one parameter and its values, such as {'max_depth': [2, 4, 8]}")
 
     def fit(self, bars: pd.DataFrame, train: slice, validation: slice) -> Self:
         """Fit on the `train` rows of clean `bars`, and pick the size on the `validation` rows."""
-        spans = range(len(bars))[train], range(len(bars))[validation]
-        if not all(spans) or spans[1].start < spans[0].stop:
+        train_rows = range(len(bars))[train]
+        validation_rows = range(len(bars))[validation]
+        if not train_rows or not validation_rows or validation_rows.start < train_rows.stop:
             raise ValueError("the forecast needs training rows, and validation rows after them")
-        bars = bars.iloc[: spans[1].stop]
+        bars = bars.iloc[: validation_rows.stop]
         table = _inputs(bars)
         self.columns_ = list(table.columns[table.iloc[train].notna().any()])
         inputs = table[self.columns_].to_numpy()
         outcome = log_volatility(bars, self.horizon).shift(-self.horizon).to_numpy()
+
         complete = np.isfinite(inputs).all(axis=1) & np.isfinite(outcome)
-        # A row whose outcome runs past the end of its span belongs to no span.
-        fitting, checking = (
-            span.start + np.flatnonzero(complete[span.start : span.stop][: -self.horizon]) for span in spans
-        )
-        if len(fitting) < (least := (REFITS + 1) * (LEAST_ROWS + self.horizon)) or not len(checking):
+        fitting = self._usable(complete, train_rows)
+        checking = self._usable(complete, validation_rows)
+        least = (REFITS + 1) * (LEAST_ROWS + self.horizon)
+        if len(fitting) < least or not len(checking):
             raise ValueError(
                 f"a forecast {self.horizon} bars ahead needs {least + LONG_WINDOW + self.horizon} "
                 f"training and {self.horizon + 1} validation bars; use more history or a shorter horizon"
             )
         pipeline = self._sized(inputs, outcome, fitting, checking)
-        folds = PurgedWalkForward(REFITS, purge=self.horizon).split(fitting)
-        refits = [
-            *((fitting[past], fitting[block[0]] - 1) for past, block in folds),
-            (fitting, spans[0].stop - 1),
-        ]
-        self.since_ = _instants(bars)[[last for _, last in refits]]
-        self.fits_: Any = [deepcopy(pipeline).fit(inputs[rows], outcome[rows]) for rows, _ in refits]
-        if isinstance(self.model, str):
-            self.fits_ = np.array([_weights(fit) for fit in self.fits_])
+
+        folds = list(PurgedWalkForward(REFITS, purge=self.horizon).split(fitting))
+        pasts = [fitting[past] for past, _ in folds] + [fitting]
+        first_served = [fitting[block[0]] for _, block in folds] + [train_rows.stop]
+        self.since_ = _instants(bars)[np.array(first_served) - 1]
+        self.fits_ = [self._refit(pipeline, inputs[rows], outcome[rows]) for rows in pasts]
         return self
 
     def transform(self, bars: pd.DataFrame) -> pd.Series:
@@ -87,43 +153,51 @@ class VolatilityForecast:
         table = _inputs(bars)
         if absent := [name for name in self.columns_ if name not in table]:
             raise ValueError(f"the forecast was fitted with {absent}, which these bars cannot give")
-        inputs, logs = table[self.columns_].to_numpy(), table["volatility"].to_numpy(copy=True)
-        latest = np.searchsorted(self.since_, _instants(bars)) - 1
-        latest[~np.isfinite(inputs).all(axis=1)] = -1
-        for number in np.unique(latest[latest >= 0]):
-            fit, rows = self.fits_[number], inputs[latest == number]
-            linear = isinstance(fit, np.ndarray)
-            logs[latest == number] = fit[0] + (rows * fit[1:]).sum(axis=1) if linear else fit.predict(rows)
+        inputs = table[self.columns_].to_numpy()
+        complete = np.isfinite(inputs).all(axis=1)
+        latest_fit = np.searchsorted(self.since_, _instants(bars)) - 1
+        logs = table["volatility"].to_numpy(copy=True)
+        for number, fit in enumerate(self.fits_):
+            served = complete & (latest_fit == number)
+            if served.any():
+                logs[served] = fit.predict(inputs[served])
         return pd.Series(np.maximum(np.exp(logs) - VOLATILITY_FLOOR, 0), bars.index, name="forecast")
 
-    def to_dict(self) -> dict[str, Any]:
-        if not isinstance(self.model, str):
+    def to_dict(self) -> Document:
+        """The settings and the fit, as JSON values."""
+        if self.model != "ridge" and self.model != "lasso":
             raise ValueError("only 'ridge' and 'lasso' forecasts can be saved without pickle")
-        return seal(
-            "VolatilityForecast",
+        saved = _Saved(
             model=self.model,
             horizon=self.horizon,
             columns=self.columns_,
-            size=self.size_,
+            size=np.asarray(self.size_).item(),
             curve=self.curve_.reset_index().to_numpy(),
-            since=self.since_,
-            weights=self.fits_,
+            since=self.since_.tolist(),
+            weights=np.array([fit.weights for fit in self.fits_ if isinstance(fit, _Line)]),
         )
+        return _FORMAT.seal(saved)
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Self:
-        with unseal("VolatilityForecast", saved):
-            self = cls(saved["model"], horizon=saved["horizon"])
-            self.columns_, self.size_ = strings(saved, "columns"), saved["size"]
-            curve = numbers(saved, "curve", -1, 3)
-            self.curve_ = pd.DataFrame(curve, columns=["size", "training", "validation"]).set_index("size")
-            self.since_ = numbers(saved, "since", -1).astype(np.int64)
-            self.fits_ = numbers(saved, "weights", len(self.since_), len(self.columns_) + 1)
-        return self
+    def from_dict(cls, saved: Document) -> Self:
+        """The forecast that `to_dict` described."""
+        record = _FORMAT.unseal(saved)
+        forecast = cls(record.model, horizon=record.horizon)
+        forecast.columns_ = record.columns
+        forecast.size_ = record.size
+        forecast.curve_ = pd.DataFrame(record.curve, columns=CURVE_COLUMNS).set_index("size")
+        forecast.since_ = np.array(record.since)
+        forecast.fits_ = [_Line(weights) for weights in record.weights]
+        return forecast
+
+    def _usable(self, complete: np.ndarray, span: range) -> np.ndarray:
+        """The numbers of a span's complete rows, less those whose outcome runs past its end."""
+        return span.start + np.flatnonzero(complete[span.start : span.stop][: -self.horizon])
 
     def _sized(
         self, inputs: np.ndarray, outcome: np.ndarray, fitting: np.ndarray, checking: np.ndarray
-    ) -> Any:
+    ) -> Pipeline:
+        """An unfitted pipeline of the size that does best on the `checking` rows."""
         ((name, sizes),) = self.sizes.items()
         pipeline = Pipeline([("scale", StandardScaler()), ("model", clone(self._estimator))])
         training, validation = validation_curve(
@@ -141,6 +215,10 @@ class VolatilityForecast:
         self.size_ = sizes[int(validation.argmax())]
         return pipeline.set_params(**{f"model__{name}": self.size_})
 
+    def _refit(self, pipeline: Pipeline, inputs: np.ndarray, outcome: np.ndarray) -> _Fit:
+        fitted = deepcopy(pipeline).fit(inputs, outcome)
+        return _Line.of(fitted) if isinstance(self.model, str) else fitted
+
 
 def _inputs(bars: pd.DataFrame) -> pd.DataFrame:
     return state_inputs(bars, WINDOW).assign(long_volatility=log_volatility(bars, LONG_WINDOW))
@@ -149,9 +227,3 @@ def _inputs(bars: pd.DataFrame) -> pd.DataFrame:
 def _instants(bars: pd.DataFrame) -> np.ndarray:
     """Each bar's time, in microseconds."""
     return times_of(bars).to_numpy("M8[us]").astype(np.int64)
-
-
-def _weights(fit: Any) -> np.ndarray:
-    """The intercept and slopes of a linear pipeline, on unscaled inputs."""
-    slopes = fit["model"].coef_ / fit["scale"].scale_
-    return np.r_[fit["model"].intercept_ - slopes @ fit["scale"].mean_, slopes]

@@ -97,3 +97,14 @@ def test_a_timed_headline_counts_from_the_end_of_its_bar():
     assert list(tone_at(bars, ["2021-03-01 10:10", "2021-03-01"], [1, -1])) == [0, 1, 1, 1]
     days = pd.bdate_range("2021-03-01", periods=3)
     assert list(tone_at(days, ["2021-03-01 11:00", "2021-03-01 17:00"], [1, 0])) == [1, 0.5, 0.5]
+
+
+@pytest.mark.parametrize("inverse_penalty", [0.5, 100])
+def test_the_classifier_minimises_its_penalised_loss(inverse_penalty):
+    """At the optimum, the weights are C times the errors' sum over the inputs, with classes balanced."""
+    texts = ["profit rose", "profit fell", "sales rose", "sales fell", "sales flat", "profit flat"]
+    labels = np.array([1, -1, 1, -1, 0, 0])
+    model = SentimentClassifier(C=inverse_penalty).fit(texts, labels)
+    errors = (labels[:, None] == model.classes_) - model.predict_proba(texts)
+    expected = inverse_penalty * errors.T @ model.vectorizer_.transform(texts).toarray()
+    assert model.weights_[:, 1:] == pytest.approx(expected, abs=0.01)

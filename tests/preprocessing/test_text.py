@@ -22,7 +22,7 @@ def test_tokens(text, words):
     ("terms", "text", "expected"),
     [
         (Terms("stem"), "rallies falling", ["ralli", "fall"]),
-        (Terms("lemma"), "rallies fell", ["rally", "fall"]),
+        (Terms("lemma"), "rallies sank", ["rally", "sink"]),
         (Terms(drop_stop_words=True), "the shares are down", ["shares", "down"]),
         (Terms(ngrams=2), "net sales rose", ["net", "sales", "rose", "net sales", "sales rose"]),
         (Terms(), "no big new deal yet", ["not_big", "not_new", "not_deal", "yet"]),
