@@ -57,7 +57,8 @@ def test_prices_are_adjusted_and_volatility_is_trailing(save):
 
 def test_cleaning_keywords_reach_the_cleaner(save):
     file = save("prices", Close=CLOSE * np.where(np.arange(60) < 30, 2, 1))
-    assert list(np.flatnonzero(load_dataset(DataConfig(file=file)).bars["broken"])) == [30]
+    named = DataConfig(file=file, broken=[DAYS[30].date()])
+    assert list(np.flatnonzero(load_dataset(named).bars["broken"])) == [30]
     assert not load_dataset(DataConfig(file=file, keep=[DAYS[30].date()])).bars["broken"].any()
 
 
@@ -69,9 +70,9 @@ def test_intraday_spans_are_whole_days_and_see_yesterdays_volatility(save, minut
     dataset = load_dataset(DataConfig(**files))
     assert dataset.intraday
     assert dataset.spans == (slice(0, 46), slice(46, 59), slice(59, 72))
-    assert (
-        list(dataset.bars["implied_volatility"][:14]) == [0.10] * 12 + [0.11] * 2
-    )  # the 13th ends at the close
+    assert list(dataset.bars["implied_volatility"][:14]) == [0.10] * 13 + [
+        0.11
+    ]  # the 13th ends before VIX closes
     with pytest.raises(ValueError, match="whole days"):
         load_dataset(DataConfig(file=save("day", minutes[:13], Close=100.0)))
 
