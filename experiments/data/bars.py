@@ -1,7 +1,6 @@
 """A run's price file as clean bars on its market's calendar."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -54,13 +53,14 @@ def _own_calendar(bars: pd.DataFrame, config: DataConfig, zone: str | None = Non
 
 def _continued(trained: Calendar, bars: pd.DataFrame, config: DataConfig) -> Calendar:
     """A trained run's year and hours, with the clock and stamps of a new file."""
-    read = partial(_own_calendar, bars, config)
-    own = read()
+    if trained.zone is None and bars.attrs.get("timezone") == "UTC":
+        config = config.model_copy(update={"hours": None})  # they were on another clock
+    own = _own_calendar(bars, config)
     if not (own.intraday and trained.intraday):
         return replace(own, days_per_year=trained.days_per_year)
     opening = trained.hours[0][0]
     if own.hours[0][0] != opening and trained.zone not in (None, "UTC"):
-        own = read(trained.zone)
+        own = _own_calendar(bars, config, trained.zone)
     if own.session_dates(times_of(bars)).nunique() < TELLING_SESSIONS:
         seconds = bar_length(times_of(bars)).total_seconds()
         return replace(trained, bar_seconds=seconds, zone=own.zone, stamp_zone=own.stamp_zone)

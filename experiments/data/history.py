@@ -80,6 +80,8 @@ def market(table: pd.DataFrame, env: Settings, facts: Facts, span: slice = slice
     if facts.calendar:
         has_print = facts.calendar.closing_print and facts.hours[-1][1] == facts.calendar.hours[-1][1]
         closing_bar = "print" if has_print else "short"
+        if facts.hours != facts.calendar.hours and "open" not in table:
+            table = _with_opens(table, facts.calendar.bar)
     lead = 1 if span.start else 0  # the bar before the span tells its first day the features
     return Sessions(
         table.iloc[(span.start or 0) - lead : span.stop],
@@ -135,6 +137,12 @@ def _with_volume(table: pd.DataFrame, env: Settings, facts: Facts) -> pd.DataFra
     bar_volume = step_volume / bars_per_step(env, facts)
     usual = table["volume"].rolling(USUAL_VOLUME_BARS).mean().shift() / bar_volume
     return table.assign(volume=table["volume"] / usual, expected_volume=step_volume)
+
+
+def _with_opens(table: pd.DataFrame, bar: pd.Timedelta) -> pd.DataFrame:
+    """A bar opens at the close before it if the two adjoin, so a part of a session keeps its first move."""
+    adjoins = table.index.to_series().diff() == bar
+    return table.assign(open=table["price"].shift().where(adjoins, table["price"]))
 
 
 def _with_marks(table: pd.DataFrame, env: Settings, facts: Facts) -> pd.DataFrame:

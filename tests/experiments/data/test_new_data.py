@@ -1,11 +1,13 @@
 """No row that a run learned from is scored as new, however the file is stamped."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from qdesk.experiments.data.new_data import task_on_file
-from qdesk.experiments.runs.run import Run
+from qdesk.experiments.runs.run import Run, load
 
 DAYS = pd.bdate_range("2015-01-05", periods=600)
 
@@ -73,3 +75,15 @@ def test_a_stale_implied_volatility_is_named(posed, price_file):
     vix = price_file(DAYS[:450], 0.01, name="vix", level=20)
     with pytest.raises(ValueError, match=rf"stale.*vix\.csv.*{DAYS[449]:%Y-%m-%d}"):
         posed("hedging", price_file(DAYS, 0.01), {"data.implied_volatility": vix})
+
+
+@pytest.mark.parametrize(
+    "name, file", [("history", "daily"), ("daily-liquidation", "daily"), ("sessions", "intraday")]
+)
+def test_a_run_of_format_1_makes_its_stored_episodes_from_its_file(name, file):
+    stored = Path(__file__).parents[2] / "released" / "0.1.0"
+    run = load(stored / "runs" / name)
+    tasks = task_on_file(run, stored / f"{file}.csv", {})[0], run.task()
+    again, kept = (task.market.take(task.clock, np.arange(task.market.rows)) for task in tasks)
+    for column in kept:
+        np.testing.assert_allclose(again[column], kept[column], atol=1e-9)
