@@ -221,11 +221,12 @@ class Calendar:
 def exchange_session(exchange: str, day: pd.Timestamp | None = None) -> tuple[str, Hours]:
     """An exchange's zone, and its usual hours in the month up to `day` (by default, today)."""
     import exchange_calendars
+    from exchange_calendars.errors import InvalidCalendarName
 
     end = (day or pd.Timestamp.today()).tz_localize(None).normalize()
     try:
         listed = exchange_calendars.get_calendar(exchange, start=end - 30 * DAY, end=end)
-    except exchange_calendars.errors.InvalidCalendarName:
+    except InvalidCalendarName:
         raise ValueError(f"unknown exchange {exchange!r}; give a code such as XNYS, XLON or XTKS") from None
     bells = listed.schedule[["open", "break_start", "break_end", "close"]].dropna(axis=1, how="all")
     times = [bells[name].dt.tz_convert(listed.tz).dt.strftime("%H:%M").mode().iloc[0] for name in bells]

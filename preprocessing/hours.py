@@ -98,7 +98,7 @@ def read_session(
 
     first = int(pauses.argmax())
     slots = np.r_[slots[first:], slots[:first] + DAY_MINUTES]
-    level = np.roll(usual.median().to_numpy(), -first)
+    level = np.roll(np.asarray(usual.median()), -first)
     if slots[-1] - slots[0] < ROUND_THE_CLOCK:
         busy = _busy_slots(slots, level)
         if busy[0] - slots[0] >= SHORTEST_BREAK or slots[-1] - busy[-1] >= SHORTEST_BREAK:

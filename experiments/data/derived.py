@@ -64,7 +64,7 @@ def episode_hours(given: Hours | None, calendar: Calendar, day: pd.Timestamp) ->
 def _open_share(stretches: np.ndarray, calendar: Calendar) -> float:
     """The share of these minutes for which the market is open."""
     minutes = np.concatenate([np.arange(start, end) for start, end in stretches])
-    return float(calendar.plain.in_hours(pd.to_datetime(minutes, unit="m")).mean())
+    return float(calendar.plain.in_hours(pd.to_datetime(60 * minutes, unit="s")).mean())
 
 
 def _session_clock(env: Settings, calendar: Calendar, hours: Hours) -> Settings:

@@ -15,6 +15,7 @@ from ...envs.core.config import unknown
 from ...envs.core.tape import Array, Tape
 from ...envs.markets.replayed.paths import checked
 from ...envs.rollout import Rule
+from ..evaluation.verdict import warnings_for_act
 from . import act_tasks
 from .act_answer import Answer
 from .act_moment import Moment, from_file, from_prices
@@ -81,7 +82,7 @@ def act(
         position=after["position"],
         observation=seen,
         assumed=[],
-        warnings=[],
+        warnings=warnings_for_act(run.metrics) if policy == AGENT else [],
         notes=moment.notes,
     )
     if "option_position" in after:

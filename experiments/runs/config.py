@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 from pydantic_core import to_jsonable_python
 
-from ...agents import AGENTS
+from ...agents import AGENTS, agent_type
 from ...envs import TASKS
 from ...envs.core.config import Config, unknown
 from ..data.settings import DataConfig, HoursSetting
@@ -77,11 +77,10 @@ class RunConfig(Config):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.agent not in AGENTS:
-            raise ValueError(unknown("agent", self.agent, list(AGENTS)))
+        agent_type(self.agent)
         if self.env.get("id") not in list(TASKS):
             raise ValueError(unknown("env.id", self.env.get("id"), list(TASKS)))
-        for kind in {*self.agents, self.agent}:
+        for kind in dict.fromkeys([*self.agents, self.agent]):
             try:
                 AGENTS[kind].settings_type(**self.agent_settings(kind))
             except ValueError as error:
@@ -114,8 +113,7 @@ def read_config(
     settings = _settings(source)
     overrides = overrides or {}
     chosen = overrides.get("agent", settings.get("agent", "td"))
-    if chosen not in list(AGENTS):
-        raise ValueError(unknown("agent", chosen, list(AGENTS)))
+    agent_type(chosen)
     renamed = {
         f"{chosen}.{key.removeprefix('agent.')}" if key.startswith("agent.") else key: value
         for key, value in overrides.items()

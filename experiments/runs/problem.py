@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ...agents import AGENTS, Agent, baselines, tune_baselines
-from ...agents.agent import TUNING, sample_size, stream
+from ...agents.streams import TUNING, sample_size, stream
 from ...agents.tabular.learner import Tabular
 from ...envs import Task, make_task
 from ...envs.core.tape import Array
@@ -135,13 +135,13 @@ class _Transform:
     state: FittedState
 
     def __call__(self, rows: Array) -> Array:
-        return self.state.model.transform(rows).to_numpy(float)
+        return np.asarray(self.state.model.transform(rows), dtype=float)
 
 
 def _featured(base: object, state: FittedState) -> Featured:
     """A simulated market that shows the fitted state in place of its indicators."""
     inputs = tuple(state.model.feature_names_in_)
-    outputs = tuple(state.model.transform(np.zeros((1, len(inputs)))).columns)
+    outputs = tuple(state.model.get_feature_names_out())
     return Featured(base=base, transform=_Transform(state), inputs=inputs, outputs=outputs)
 
 
@@ -154,8 +154,9 @@ def pose(
     else:
         problem = _simulated(config)
     env = problem.fitted["env"]
-    env.setdefault("action_type", "continuous" if config.agent == "fitted-q" else "discrete")
+    env.setdefault("action_type", AGENTS[config.agent].action_type or "discrete")
     task = problem.task("training")
+    problem.new_agent().check_task(task)
     training = Episodes(task, sample_size(task, TUNING_STEPS), stream(config.seed, TUNING))
     problem.fitted["tuned"] = tune_baselines(training)
     if task.config.objective.terminal:

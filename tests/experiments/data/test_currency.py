@@ -37,7 +37,7 @@ def test_a_term_in_currency_starts_every_episode_at_the_last_quote(posed, price_
 
 
 def test_a_strike_in_other_units_is_refused(posed, price_file):
-    with pytest.raises(ValueError, match="strike.*moneyness"):
+    with pytest.raises(ValueError, match=r"strike.*moneyness"):
         posed("hedging", price_file(DAYS, 0.01, level=4000), {"env.strike": 105})
 
 
