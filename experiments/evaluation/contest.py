@@ -72,6 +72,7 @@ def evaluate(
     result = judge(run.config, hold_contest(run, held_out, policies), about)
     if AGENT in result["policies"]:
         result["learned"] = run.agent.learned
+        result["kept_round"] = run.agent.best_round
     if count_left_out := left_out(task):
         result["left_out"] = count_left_out
     if note:
@@ -111,8 +112,6 @@ def left_out(task: Task) -> int | dict[str, int]:
 
 def _episode_count(task: Task, asked: int | None, configured: int) -> tuple[int, str | None]:
     """How many episodes to play, and a note if that is not what a user would take it to be."""
-    if asked is None and configured != DEFAULT_EPISODES and not isinstance(task.market, Replay):
-        asked = configured
     if isinstance(task.market, Replay):
         rows = task.market.rows
         if asked is None or asked == rows:
@@ -122,6 +121,8 @@ def _episode_count(task: Task, asked: int | None, configured: int) -> tuple[int,
         return asked, f"Only the first {asked:,} of the data's {rows:,} episodes were played"
     if asked is not None:
         return asked, None
+    if configured != DEFAULT_EPISODES:
+        return configured, None
     count = min(DEFAULT_EPISODES, DEFAULT_STEPS // task.clock.steps)
     if count == DEFAULT_EPISODES:
         return count, None

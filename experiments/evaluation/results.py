@@ -86,6 +86,7 @@ class Evaluation(Scores):
     agent: str
     source: str
     learned: NotRequired[bool]
+    kept_round: NotRequired[int]
     unvisited: NotRequired[float]
     left_out: NotRequired[int | dict[str, int]]
     left_out_dates: NotRequired[list[str]]

@@ -94,6 +94,8 @@ def _learning(result: Evaluation) -> list[str]:
         return [f"The agent has not learned: its classical fallback took {share:.0%} of the decisions."]
     if share > PARTLY:
         return [f"The agent has learned only in part: its classical fallback took {share:.0%} of decisions."]
+    if result.get("kept_round") == 0:
+        return ["The agent has not learned beyond its first fit: round 0 was best on validation, and plays."]
     return []
 
 
@@ -133,7 +135,7 @@ def _compared(subject: str, gap: Gap, whom: str, scale: float, *, percent: bool)
     low = gap["low"]
     high = gap["high"]
     size = _size(gap, scale, percent=percent)
-    side = "above" if gap["gap"] > 0 else "below"
+    side = "behind" if gap["gap"] > 0 else "ahead"
     comma = "," if "," in whom else ""
     if abs(gap["gap"]) <= IDENTICAL * abs(scale):
         return f"{subject} scores the same as {whom}{comma} on these episodes."

@@ -93,9 +93,11 @@ def test_a_classical_fallback_does_not_pass_for_learning(tmp_path):
     assert warnings_for_act(run.metrics)[0].startswith("The agent has not learned")
     assert "The agent has not learned" in seeds_verdict([run.metrics])[0]
     assert '"lead">The agent has not learned' in report(tmp_path).read_text("utf-8")
-    kept_anyway = run.metrics | {"learned": True, "unvisited": 0.8}
+    kept_anyway = run.metrics | {"learned": True, "kept_round": 10, "unvisited": 0.8}
     assert findings(kept_anyway)[0].startswith("The agent has not learned")
     assert "learned" not in findings(kept_anyway | {"unvisited": 0.001})[0]
+    first_fit = kept_anyway | {"unvisited": 0, "kept_round": 0}
+    assert findings(first_fit)[0].startswith("The agent has not learned beyond its first fit")
 
 
 def test_an_agent_that_lost_says_so_before_it_trades():
