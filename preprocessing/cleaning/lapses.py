@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from ..clock import DAY
-from .moves import DAILY_FLOOR, USUAL, Moves, Verdicts
+from .moves import DAILY_FLOOR, USUAL, Moves
+from .verdicts import Verdicts
 from .report import combine, findings
 
 LONGEST_HOLIDAY = DAY * 14

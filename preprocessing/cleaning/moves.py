@@ -1,4 +1,4 @@
-"""The moves of a series of bars, measured against their past, and the verdicts passed on them."""
+"""The moves of a series of bars, measured against their past."""
 
 from functools import cached_property
 
@@ -8,8 +8,8 @@ import pandas as pd
 from ..calendar import Calendar
 from ..clock import DAY, bar_length, is_overnight, times_of
 from ..hours import minute_of_day
-from .report import combine, findings, label
 from .returns import total_return_price
+from .scales import SD_PER_MEAN_SIZE
 
 USUAL = 20
 """How many earlier bars, or days, say what is usual: about a month of trading."""
@@ -19,12 +19,8 @@ DAILY_FLOOR = 0.1
 """A smaller log return from one day to the next is never looked into, however calm the past."""
 INTRADAY_FLOOR = 0.03
 """The same within a session."""
-SD_PER_MEAN_SIZE = 1.25
-"""A normal variable's standard deviation over its mean absolute value."""
 SURGE = 2.5
 """Real shocks trade at least this multiple of the usual volume; ordinary days seldom do."""
-DOUBTS_NAMED = 10
-"""The most days that one error lists."""
 
 
 class Moves:
@@ -125,70 +121,3 @@ def trailing_sigma(sizes: np.ndarray, ceiling: float) -> np.ndarray:
     return SD_PER_MEAN_SIZE * capped.rolling(USUAL, min_periods=LEAST_HISTORY).mean().shift().to_numpy()
 
 
-class Verdicts:
-    """What has been decided about each row's return. Rows are given as masks or as numbers.
-
-    Args:
-        moves: the returns being judged.
-        kept: a mask of the rows that the user says are real. No verdict touches them.
-    """
-
-    def __init__(self, moves: Moves, kept: np.ndarray) -> None:
-        self.moves = moves
-        self.kept = kept
-        self.broken = np.zeros(len(kept), bool)
-        self.suspect = np.zeros(len(kept), np.int8)
-        self._report: list[pd.DataFrame] = []
-        self._doubts: dict[int, str] = {}
-
-    @property
-    def unsettled(self) -> np.ndarray:
-        """A mask of the rows that are neither broken nor named as real."""
-        return ~(self.broken | self.kept)
-
-    def distrust(self, rows: np.ndarray, returns: int = 1) -> None:
-        """Keep the latest `returns` at these rows from observations. The reason may use no later row."""
-        chosen = self._mask(rows) & ~self.kept
-        self.suspect[chosen] = np.maximum(self.suspect[chosen], returns)
-
-    def leave_out(self, rows: np.ndarray, problem: str) -> None:
-        """Keep these rows' returns from episodes. The reason may use later rows."""
-        chosen = self._mask(rows) & self.unsettled
-        self.broken |= chosen
-        self.note(chosen, problem, "marked broken")
-
-    def reject(self, rows: np.ndarray, problem: str) -> None:
-        """Keep these rows' returns from both, for a reason that is plain when each bar ends."""
-        self.distrust(rows)
-        self.leave_out(rows, problem)
-
-    def doubt(self, row: int, alternative: str) -> None:
-        """Record that the data cannot tell this row's move from the `alternative`."""
-        self._doubts.setdefault(row, alternative)
-
-    def note(self, rows: np.ndarray, problem: str, action: str) -> None:
-        """Report these rows' moves, with their sizes."""
-        size = np.expm1(self.moves.change[rows])
-        if len(size):
-            self._report.append(findings(self.moves.price.iloc[rows], problem, action, size=size))
-
-    def report(self) -> pd.DataFrame:
-        """The findings, or an error that names the moves in doubt."""
-        if not self._doubts:
-            return combine(self._report)
-        rows = sorted(self._doubts)[:DOUBTS_NAMED]
-        days = [label(self.moves.times[row]) for row in rows]
-        questions = [
-            f"the move of {np.expm1(self.moves.change[row]):+.1%} on {day} is real or {self._doubts[row]}"
-            for row, day in zip(rows, days, strict=True)
-        ]
-        raise ValueError(
-            f"the data cannot tell whether {', or whether '.join(questions)}. Name each real move, as in "
-            f'keep=["{days[0]}"], and each false one, as in broken=["{days[0]}"] '
-            "(data.keep and data.broken in a run)"
-        )
-
-    def _mask(self, rows: np.ndarray) -> np.ndarray:
-        mask = np.zeros(len(self.kept), bool)
-        mask[rows] = True
-        return mask

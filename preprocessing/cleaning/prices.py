@@ -6,7 +6,8 @@ import pandas as pd
 from ..clock import times_of
 from . import rows
 from .lapses import judge_pauses, thin_sessions
-from .moves import Moves, Verdicts
+from .moves import Moves
+from .verdicts import Verdicts
 from .report import combine, findings
 from .returns import refuted_returns
 from .returns import total_return_price as total_return_price

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .moves import LEAST_HISTORY, SURGE, USUAL, Moves, Verdicts
+from .moves import LEAST_HISTORY, SURGE, USUAL, Moves
+from .scales import SD_PER_MAD
+from .verdicts import Verdicts
 
 WHOLE_RATIOS = np.log([2, 3, 4, 5])
 """Splits and reverse splits. Above the last, ratios lie so close together that any move is near one."""
@@ -29,8 +31,6 @@ NEIGHBOURS = 5
 AFTERSHOCK = 0.2
 LEAST_NOISE = 0.02
 """A floor on the deviation of log volume, which is zero in files that fill the column with one number."""
-SD_PER_MAD = 1.4826
-"""A normal variable's standard deviation over its median absolute deviation."""
 MEDIAN_ERROR = 1.25
 """A median's standard error over a mean's."""
 

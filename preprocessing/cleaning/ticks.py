@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .moves import DAILY_FLOOR, SURGE, Moves, Verdicts, trailing_sigma
+from .moves import DAILY_FLOOR, SURGE, Moves, trailing_sigma
 from .returns import UNDOES_A_TICK
+from .verdicts import Verdicts
 
 OUTSIDE_BAR = 0.03
 """A closing auction or a settlement can lie this share beyond the traded range."""
