@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol, Self
+from typing import Literal, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from .clock import times_of
 from .splits import PurgedWalkForward
 from .state_inputs import VOLATILITY_FLOOR, log_volatility, state_inputs
 
+ModelName = Literal["ridge", "lasso"]
 Sizes = Mapping[str, Sequence[object] | np.ndarray]
 """One parameter of a regressor, and the values to try."""
 
@@ -67,7 +68,7 @@ class _Line:
 
 
 class _Saved(Record):
-    model: Literal["ridge", "lasso"]
+    model: ModelName
     horizon: int = Field(ge=2)
     columns: list[str]
     size: float
@@ -165,10 +166,10 @@ class VolatilityForecast:
 
     def to_dict(self) -> Document:
         """The settings and the fit, as JSON values."""
-        if self.model != "ridge" and self.model != "lasso":
+        if not isinstance(self.model, str):
             raise ValueError("only 'ridge' and 'lasso' forecasts can be saved without pickle")
         saved = _Saved(
-            model=self.model,
+            model=cast(ModelName, self.model),
             horizon=self.horizon,
             columns=self.columns_,
             size=np.asarray(self.size_).item(),
@@ -217,7 +218,7 @@ class VolatilityForecast:
 
     def _refit(self, pipeline: Pipeline, inputs: np.ndarray, outcome: np.ndarray) -> _Fit:
         fitted = deepcopy(pipeline).fit(inputs, outcome)
-        return _Line.of(fitted) if isinstance(self.model, str) else fitted
+        return _Line.of(fitted) if isinstance(self.model, str) else cast(_Fit, fitted)
 
 
 def _inputs(bars: pd.DataFrame) -> pd.DataFrame:

@@ -137,7 +137,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
             settings=_Settings(**self.get_params()),
             classes=self.classes_.tolist(),
             terms=self.vectorizer_.get_feature_names_out().tolist(),
-            idf=self.vectorizer_.idf_,
+            idf=np.asarray(self.vectorizer_.idf_, float),
             weights=self.weights_,
         )
         return _FORMAT.seal(saved)

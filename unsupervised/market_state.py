@@ -80,7 +80,7 @@ class MarketState(TransformerMixin, BaseEstimator):
         return (as_matrix(self, X) - self.center_) / self.scale_
 
     @overload
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame: ...
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame: ...  # pyright: ignore[reportOverlappingOverload]
     @overload
     def transform(self, X: ArrayLike) -> np.ndarray: ...
     def transform(self, X: Table) -> pd.DataFrame | np.ndarray:

@@ -42,7 +42,7 @@ class YieldCurve(TransformerMixin, BaseEstimator):
         return self
 
     @overload
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame: ...
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame: ...  # pyright: ignore[reportOverlappingOverload]
     @overload
     def transform(self, X: ArrayLike) -> np.ndarray: ...
     def transform(self, X: Table) -> pd.DataFrame | np.ndarray:

@@ -5,8 +5,8 @@ import pandas as pd
 
 from ..clock import DAY
 from .moves import DAILY_FLOOR, USUAL, Moves
-from .verdicts import Verdicts
 from .report import combine, findings
+from .verdicts import Verdicts
 
 LONGEST_HOLIDAY = DAY * 14
 """China's New Year closes its exchanges for up to twelve days."""

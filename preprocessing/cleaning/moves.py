@@ -119,5 +119,3 @@ def trailing_sigma(sizes: np.ndarray, ceiling: float) -> np.ndarray:
     """The deviation of the returns before each. The ceiling keeps one bad tick from hiding the next."""
     capped = pd.Series(np.minimum(sizes, ceiling))
     return SD_PER_MEAN_SIZE * capped.rolling(USUAL, min_periods=LEAST_HISTORY).mean().shift().to_numpy()
-
-

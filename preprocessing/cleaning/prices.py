@@ -7,12 +7,12 @@ from ..clock import times_of
 from . import rows
 from .lapses import judge_pauses, thin_sessions
 from .moves import Moves
-from .verdicts import Verdicts
 from .report import combine, findings
 from .returns import refuted_returns
 from .returns import total_return_price as total_return_price
 from .share_splits import judge_splits
 from .ticks import judge_ticks
+from .verdicts import Verdicts
 
 
 def clean_prices(
@@ -55,7 +55,7 @@ def clean_prices(
 
     report = [rows.dropped_on_reading(bars)]
     bars = bars.copy(deep=False)
-    bars.attrs = {key: value for key, value in bars.attrs.items() if not key.startswith("dropped")}
+    bars.attrs = {key: value for key, value in bars.attrs.items() if key not in ("dropped", "dropped_times")}
     if not times_of(bars).is_monotonic_increasing:
         report.append(findings(pd.Series([None], [None]), "rows out of order", "sorted"))
         bars = bars.sort_index(kind="stable")

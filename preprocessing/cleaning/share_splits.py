@@ -153,7 +153,8 @@ def _has_aftershocks(move: _Move, moves: Moves) -> bool:
     day = moves.day[move.row]
     before = moves.day_sizes[max(day - NEIGHBOURS, 0) : day]
     after = moves.day_sizes[day + 1 : day + 1 + NEIGHBOURS]
-    return np.count_nonzero(np.append(before, after) > AFTERSHOCK * abs(move.shares)) >= 2
+    shocks = np.append(before, after) > AFTERSHOCK * abs(move.shares)
+    return int(shocks.sum()) >= 2
 
 
 def _volume_shift(moves: Moves, day: int) -> tuple[float, float]:

@@ -60,7 +60,9 @@ def treat_outliers(
             table, and the whole of any other.
     """
     if action not in get_args(OutlierAction) or not threshold > 0:
-        raise ValueError(f"action must be one of {', '.join(get_args(OutlierAction))}, and threshold positive")
+        raise ValueError(
+            f"action must be one of {', '.join(get_args(OutlierAction))}, and threshold positive"
+        )
     numbers = _numbers(table, columns)
     seen = _training(numbers, train)
     centre = seen.median()

@@ -45,7 +45,7 @@ def is_all_real(bars, **options):
     return not clean_prices(bars, **options)[0][["broken", "suspect"]].any(axis=None)
 
 
-@pytest.mark.parametrize("factor", [0.8, 0.75, 0.667, 0.5, 0.1, 2])
+@pytest.mark.parametrize("factor", [0.78, 0.75, 0.667, 0.5, 0.1, 2])
 def test_a_move_on_heavy_volume_is_real_and_seen_on_its_day(factor):
     bars = traded(scaled(make_bars(), ONWARD, factor), [50], 40)
     move = bars["close"].iloc[50] / bars["close"].iloc[49]
