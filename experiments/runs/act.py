@@ -7,23 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from ...agents import baselines, optimum
 from ...envs import Task
 from ...envs.core import ledger
 from ...envs.core.batch import Batch
 from ...envs.core.config import unknown
-from ...envs.core.tape import Array, Tape
+from ...envs.core.tape import Tape
 from ...envs.markets.replayed.paths import checked
-from ...envs.rollout import Rule
+from ..evaluation.lineup import line_up
+from ..evaluation.results import AGENT, FALLBACK, HINDSIGHT
+from ..evaluation.scoring import Policy
 from ..evaluation.verdict import warnings_for_act
 from . import act_tasks
 from .act_answer import Answer
 from .act_moment import Moment, from_file, from_prices
 from .config import Settings
 from .run import Run
-
-AGENT = "agent"
-OPTIMAL = "optimal"
 
 
 def act(
@@ -72,8 +70,8 @@ def act(
         batch.obs[names.index(name)] = stated[name]
     seen = dict(zip(names, batch.obs[:, 0].tolist(), strict=True))
 
-    rule = _rule(run, policy)
-    after = _advance(run, rule, batch, tape)
+    trader = _policy(run, policy)
+    after = _advance(trader, batch, tape)
     answer = Answer(
         step=moment.step,
         steps=task.clock.steps,
@@ -88,7 +86,7 @@ def act(
     if "option_position" in after:
         answer["option_trade"] = after["option_position"] - option_position
         answer["option_position"] = after["option_position"]
-    act_tasks.explain(task, answer, moment, tape, held, lambda: _advance(run, rule, batch, tape)["position"])
+    act_tasks.explain(task, answer, moment, tape, held, lambda: _advance(trader, batch, tape)["position"])
     return answer
 
 
@@ -105,24 +103,22 @@ def _stated(task: Task, moment: Moment, observe: Mapping[str, float]) -> dict[st
     return {name: float(checked(name, value)) for name, value in observe.items()}
 
 
-def _rule(run: Run, policy: str) -> Rule | None:
-    """The named row of the evaluation; None for the agent."""
-    if policy == AGENT:
-        return None
-    task = run.task()
-    rules = baselines(task, run.problem.fitted["tuned"])
-    if policy not in rules and (best := optimum(task)):
-        rules[OPTIMAL] = best.rule
-    if policy not in rules:
-        raise ValueError(unknown("policy", policy, [AGENT, *rules]))
-    return rules[policy]
+def _policy(run: Run, name: str) -> Policy:
+    """The policy behind a row of the evaluation."""
+    if name == HINDSIGHT:
+        raise ValueError(f"{HINDSIGHT} sees the future, so it has no trade to give")
+    own: dict[str, Policy] = {AGENT: run.agent}
+    if name == FALLBACK and (fallback := run.agent.fallback_policy()):
+        own[FALLBACK] = fallback
+    if name in own:
+        return own[name]
+    return line_up(run.task(), own, run.problem.fitted["tuned"], [name]).policies[name]
 
 
-def _advance(run: Run, rule: Rule | None, batch: Batch, tape: Tape) -> dict[str, float]:
+def _advance(policy: Policy, batch: Batch, tape: Tape) -> dict[str, float]:
     """Make one trade, and give the positions after it."""
-    if rule is None:
-        action: Array = run.agent.predict(batch.obs.T)[0]
-        batch.step(action)
+    if callable(policy):
+        batch.trade(policy(tape, batch.t, batch.held))
     else:
-        batch.trade(rule(tape, batch.t, batch.held))
+        batch.step(policy.predict(batch.obs.T)[0])
     return {name: float(values[0]) for name, values in batch.info().items()}

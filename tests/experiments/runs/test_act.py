@@ -110,8 +110,10 @@ def test_an_order_gets_its_schedule_under_any_policy(untrained):
     assert twap["schedule"] == pytest.approx([200_000] * 4)
     assert answer_text(twap).startswith("Step 1 of 5, by twap: sell 200,000 shares, to hold 600,000.")
     assert sum(act(run, 1e6, prices=[50], policy="optimal")["schedule"]) == pytest.approx(1e6)
-    with pytest.raises(ValueError, match=r"unknown policy 'twop'.*twap"):
+    with pytest.raises(ValueError, match=r"no policy 'twop'.*twap"):
         act(run, 800, prices=[50], policy="twop")
+    with pytest.raises(ValueError, match="sees the future"):
+        act(run, 800, prices=[50], policy="hindsight")
 
 
 def test_a_cap_that_the_order_cannot_meet_is_noted(untrained):
