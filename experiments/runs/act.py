@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
+from ...agents.tabular.fallback import Tabulated
 from ...envs import Task
 from ...envs.core import ledger
 from ...envs.core.batch import Batch
@@ -14,7 +16,7 @@ from ...envs.core.config import unknown
 from ...envs.core.tape import Tape
 from ...envs.markets.replayed.paths import checked
 from ..evaluation.lineup import line_up
-from ..evaluation.results import AGENT, FALLBACK, HINDSIGHT
+from ..evaluation.results import AGENT, FALLBACK, HINDSIGHT, Evaluation
 from ..evaluation.scoring import Policy
 from ..evaluation.verdict import warnings_for_act
 from . import act_tasks
@@ -80,7 +82,7 @@ def act(
         position=after["position"],
         observation=seen,
         assumed=[],
-        warnings=warnings_for_act(run.metrics) if policy == AGENT else [],
+        warnings=warnings_for_act(cast(Evaluation | None, run.metrics)) if policy == AGENT else [],
         notes=moment.notes,
     )
     if "option_position" in after:
@@ -108,7 +110,7 @@ def _policy(run: Run, name: str) -> Policy:
     if name == HINDSIGHT:
         raise ValueError(f"{HINDSIGHT} sees the future, so it has no trade to give")
     own: dict[str, Policy] = {AGENT: run.agent}
-    if name == FALLBACK and (fallback := run.agent.fallback_policy()):
+    if name == FALLBACK and isinstance(run.agent, Tabulated) and (fallback := run.agent.fallback_policy()):
         own[FALLBACK] = fallback
     if name in own:
         return own[name]
