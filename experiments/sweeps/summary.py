@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 from typing import cast
 
 from ...storage.envelope import Document
+from ..evaluation.verdict import seeds_verdict
 from ..jobs.job import Failure
 from .plan import Plan
 from .results import Setting, Spreads, TrialRow, WinnersTest
@@ -100,7 +101,7 @@ def across_seeds(tests: list[Document]) -> WinnersTest:
         source=first["source"],
         episodes=first["episodes"],
         policies=policies,
-        verdict=[],
+        verdict=seeds_verdict(tests),
     )
 
 

@@ -109,8 +109,7 @@ def test_training_spares_its_input_and_the_users_report(tmp_path, qdesk, flags, 
 
     for _ in range(2):  # a simulated run needs neither name
         assert qdesk("train", "liquidation", *flags, "--out", tmp_path, "--overwrite")[0] == 0
-    with pytest.raises(ValueError, match="not a file that qdesk wrote"):
-        write_report(tmp_path, b"page")
+    assert "report.html is not a file that qdesk wrote" in qdesk("report", tmp_path)[1]
     assert snapshot(tmp_path).items() >= before.items()
 
 
