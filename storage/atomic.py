@@ -122,6 +122,8 @@ def _swap(folder: Path, remove: set[str]) -> None:
 def _end_swap(folder: Path) -> None:
     """Undo a half-done swap, and clear its scratch folder away. This may itself be cut short and repeated."""
     swap = folder / SWAP
+    if swap.is_symlink() or (swap / "old").is_symlink():
+        raise ValueError(f"{swap} leads out of its folder, so qdesk did not make it; delete it")
     if (swap / JOURNAL).exists():
         added = json.loads((swap / JOURNAL).read_bytes())
         for path in list(folder.iterdir()):

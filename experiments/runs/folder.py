@@ -111,11 +111,13 @@ def written_without_manifest(path: Path) -> bool:
             METRICS_FORMAT.read(path)
     except UnreadableError:
         return False
+    if document["version"] != 1:
+        return False
     if path.name == REPORT:
         return REPORT_TITLE in path.read_bytes()
     if path.name == HISTORY:
         return file_sha256(path) == record.history_sha256
-    return document["version"] == 1 and path.name in RUN_FILES
+    return path.name in RUN_FILES
 
 
 def _record(folder: Path) -> RunRecord:

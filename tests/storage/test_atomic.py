@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from qdesk.storage.atomic import LOCK, atomic, claimed, recover
+from qdesk.storage.atomic import JOURNAL, LOCK, SWAP, atomic, claimed, recover
 
 OLD = {"a": "old a", "b": "old b", "stale": "old stale", "notes": "the user's"}
 NEW = {"a": "new a", "b": "new b", "c": "new c", "notes": "the user's"}
@@ -88,3 +88,13 @@ def test_a_claim_is_exclusive_and_spares_files_that_look_like_scratch(tmp_path):
     with claimed(tmp_path), pytest.raises(ValueError, match="another process"), claimed(tmp_path):
         pass
     assert contents(tmp_path) == theirs
+
+
+def test_recovery_takes_no_file_from_outside_the_folder(folder):
+    swap = folder / "run" / SWAP
+    swap.mkdir(parents=True)
+    (swap / JOURNAL).write_text("[]")
+    (swap / "old").symlink_to(folder)
+    with pytest.raises(ValueError, match="leads out of its folder"):
+        recover(folder / "run")
+    assert {name: (folder / name).read_text() for name in OLD} == OLD
