@@ -12,7 +12,7 @@ import pyarrow.csv
 from matplotlib.figure import Figure
 
 from ...envs.core.config import Config
-from ...preprocessing import indicators
+from ...preprocessing import VolatilityForecast, indicators
 from ...storage.atomic import atomic, write_bytes
 from ...storage.envelope import digest, read_document
 from ...storage.output import Output, read_manifest
@@ -121,7 +121,8 @@ def _figures(dataset: Dataset, fitted: FittedFeatures, regime: pd.Series) -> dic
         "clusters": pictures.clusters(scores, picks, model.kmeans_.n_clusters),
         "regimes": pictures.regimes(dataset.bars["price"], regime, starts),
     }
-    if forecast := fitted.extras.get("forecast"):
+    forecast = fitted.extras.get("forecast")
+    if forecast and isinstance(forecast.model, VolatilityForecast):
         figures["forecast"] = pictures.forecast_curve(forecast.model.curve_, forecast.model.size_)
     return figures
 

@@ -14,12 +14,13 @@
 import shutil
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ...agents import Agent
 from ...storage.atomic import recover, write_bytes
-from ...storage.envelope import Document, UnreadableError, read_document
+from ...storage.envelope import UnreadableError, read_document
 from ...storage.output import MANIFEST, Output, Writer, file_sha256, read_manifest
+from ..evaluation.results import Evaluation
 from ..imports import IMPORT_HINT
 from . import unbound
 from .problem import Problem
@@ -41,7 +42,7 @@ class Contents(NamedTuple):
 
     problem: Problem
     agent: Agent | None
-    metrics: Document | None
+    metrics: Evaluation | None
 
 
 def holds_run(folder: Path) -> bool:
@@ -57,7 +58,7 @@ def read_problem(folder: Path) -> Problem:
 def read_contents(folder: Path) -> Contents:
     """All that a run folder holds. A file that is damaged, edited or from another run is refused by name."""
     record = _record(folder)
-    metrics = METRICS_FORMAT.read(folder / METRICS) if (folder / METRICS).exists() else None
+    metrics = cast(Evaluation, METRICS_FORMAT.read(folder / METRICS)) if (folder / METRICS).exists() else None
     agent_file = folder / (AGENT if (folder / AGENT).exists() else CHECKPOINT)
     bound = _check_hashes(folder, [RUN, agent_file.name, METRICS])
     problem = _problem(folder, record)

@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from ...agents import Agent
 from ...envs import Task, make_task
-from ...storage.envelope import Document
+from ..evaluation.results import Evaluation
 from .config import RunConfig
 from .folder import AGENT, read_contents
 from .problem import Problem, Span
@@ -27,7 +27,7 @@ class Run:
 
     problem: Problem
     agent: Agent
-    metrics: Document | None = None
+    metrics: Evaluation | None = None
     folder: Path | None = None
 
     @property

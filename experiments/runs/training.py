@@ -135,9 +135,9 @@ def _train_in(writer: Writer, fresh: Problem | None, progress: bool) -> Run:
 
     if not agent.finished:
         _learn(problem, agent, progress, checkpoint)
-    metrics = dict(evaluate(Run(problem, agent)))
+    metrics = evaluate(Run(problem, agent))
     with writer.replacing([CHECKPOINT], adopt=[RUN, AGENT]) as staged:
-        METRICS_FORMAT.write(staged / METRICS, metrics)
+        METRICS_FORMAT.write(staged / METRICS, dict(metrics))
     return Run(problem, agent, metrics, folder)
 
 

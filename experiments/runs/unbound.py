@@ -9,7 +9,8 @@ import numpy as np
 from ...agents import Agent, baselines
 from ...agents.agent import TEST, stream
 from ...envs.rollout import Episodes
-from ...storage.envelope import Document, UnreadableError
+from ...storage.envelope import UnreadableError
+from ..evaluation.results import Evaluation
 from .problem import Problem
 
 TOLERANCE = 1e-3
@@ -43,7 +44,9 @@ def check_agent(problem: Problem, agent: Agent, path: Path, same_streams: bool) 
             raise _foreign(path, f"it scores {replayed:.6g} on validation, where it scored {recorded:.6g}")
 
 
-def check_metrics(problem: Problem, agent: Agent, metrics: Document, path: Path, same_streams: bool) -> None:
+def check_metrics(
+    problem: Problem, agent: Agent, metrics: Evaluation, path: Path, same_streams: bool
+) -> None:
     """Refuse metrics that this agent does not earn on this run's test episodes.
 
     A classical rule is replayed first. If its cost has moved too, the episodes may differ through no fault

@@ -2,7 +2,7 @@
 
 import json
 
-from ..evaluation.verdict import number
+from ..evaluation.formatting import number
 from .results import Spreads, SweepResult, TrialRow, Values
 from .summary import MEASURES
 

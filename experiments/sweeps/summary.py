@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 from typing import cast
 
 from ...storage.envelope import Document
+from ..evaluation.results import Evaluation
 from ..evaluation.verdict import seeds_verdict
 from ..jobs.job import Failure
 from .plan import Plan
@@ -81,7 +82,7 @@ def same_problem(groups: list[list[TrialRow]]) -> bool:
     return math.isclose(min(costs), max(costs), rel_tol=SAME_COST)
 
 
-def across_seeds(tests: list[Document]) -> WinnersTest:
+def across_seeds(tests: list[Evaluation]) -> WinnersTest:
     """Each policy's measures, and the agent's gap to it, as the mean and s.d. over the seeds' tests."""
     first = tests[0]
     policies: dict[str, Spreads] = {}
@@ -91,7 +92,7 @@ def across_seeds(tests: list[Document]) -> WinnersTest:
         rows = [test["policies"][name] for test in tests]
         samples = {measure: [row[measure] for row in rows] for measure in MEASURES}
         if name != "agent":
-            samples["agent_gap"] = [row["agent_gap"]["gap"] for row in rows]
+            samples["agent_gap"] = [row["agent_gap"]["gap"] for row in rows if "agent_gap" in row]
         policies[name] = {}
         for measure, values in samples.items():
             policies[name][measure] = fmean(values)

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ...storage.atomic import LOCK
-from ...storage.envelope import Document
 from ...storage.output import MANIFEST, read_manifest
 from ..evaluation.contest import evaluate
+from ..evaluation.results import Evaluation
 from ..runs.folder import AGENT, METRICS, RUN, RUN_FILES
 from ..runs.records import METRICS_FORMAT
 from ..runs.run import load
@@ -27,17 +27,17 @@ def check_replaceable(folder: Path) -> None:
         raise ValueError(f"{folder} no longer holds the run that the sweep put there; move it away")
 
 
-def promote(trials: dict[Path, Path]) -> list[Document]:
+def promote(trials: dict[Path, Path]) -> list[Evaluation]:
     """Copy each trial to its place among the winners, and return their evaluations on test.
 
     Args:
         trials: the folder of each trial, by the folder that it is to be copied to.
     """
-    tests: dict[Path, Document] = {}
+    tests: dict[Path, Evaluation] = {}
     changed: list[Path] = []
     for target, source in trials.items():  # all are tested before any earlier winner is touched
         kept = load(target).metrics if trial_record(target) == trial_record(source) else None
-        tests[target] = dict(kept or evaluate(load(source)))
+        tests[target] = kept or evaluate(load(source))
         if not kept:
             changed.append(target)
 
@@ -46,7 +46,7 @@ def promote(trials: dict[Path, Path]) -> list[Document]:
             for name in (*TRAINED_FILES, TRIAL):
                 if (trials[target] / name).exists():
                     shutil.copyfile(trials[target] / name, staged / name)
-            METRICS_FORMAT.write(staged / METRICS, tests[target])
+            METRICS_FORMAT.write(staged / METRICS, dict(tests[target]))
     return list(tests.values())
 
 
