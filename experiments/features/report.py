@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from ...envs.core.config import Config
 from ...preprocessing import VolatilityForecast, indicators
+from ...preprocessing.cleaning.report import describe
 from ...storage.atomic import atomic, write_bytes
 from ...storage.envelope import digest, read_document
 from ...storage.output import Output, read_manifest
@@ -123,7 +124,8 @@ def _figures(dataset: Dataset, fitted: FittedFeatures, regime: pd.Series) -> dic
     }
     forecast = fitted.extras.get("forecast")
     if forecast and isinstance(forecast.model, VolatilityForecast):
-        figures["forecast"] = pictures.forecast_curve(forecast.model.curve_, forecast.model.size_)
+        chosen = np.asarray(forecast.model.size_).item()
+        figures["forecast"] = pictures.forecast_curve(forecast.model.curve_, chosen)
     return figures
 
 
@@ -145,9 +147,8 @@ def _summary(dataset: Dataset, fitted: FittedFeatures, regimes: pd.DataFrame) ->
     for name, span in zip(SPANS, dataset.spans, strict=True):
         if len(part := times[span]):
             lines.append(f"  {name:<11}{len(part):>10,} bars  {part[0]:%Y-%m-%d} to {part[-1]:%Y-%m-%d}")
-    counts = dataset.report["problem"].value_counts()
-    findings = ", ".join(f"{name} ({count:,})" for name, count in counts.items())
-    lines += ["", f"Cleaning: {findings or 'nothing found'}"]
+    findings = describe(dataset.report) or ["nothing found"]
+    lines += ["", "Cleaning", *(f"  {finding}" for finding in findings)]
     share = model.pca_.explained_variance_ratio_.sum()
     lines += ["", f"Loadings ({share:.0%} of the variance)", model.loadings_.round(2).to_string()]
     lines += ["", "Regimes on the training span", regimes.reset_index().round(4).to_string(index=False)]
