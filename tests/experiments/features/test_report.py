@@ -22,7 +22,9 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     close = 100 * np.exp(np.random.default_rng(0).normal(0, 0.01, 600).cumsum())
     close[300:] /= 20
-    pd.DataFrame({"Close": close}, DAYS).to_csv(folder / "prices.csv")
+    volume = np.random.default_rng(1).integers(900_000, 1_100_000, 600)
+    volume[300:] *= 20
+    pd.DataFrame({"Close": close, "Volume": volume}, DAYS).to_csv(folder / "prices.csv")
     pd.DataFrame({"Title": FORMULAS * 2}, DAYS[[50] * 8]).to_csv(folder / "news.csv")
     return folder
 
@@ -42,7 +44,7 @@ def test_the_table_is_what_the_saved_fit_gives(folder, summary):
     assert table["span"].value_counts().to_dict() == {"training": 400, "validation": 100, "test": 100}
     assert set(table["regime"].dropna()) == {0, 1, 2}
     assert "600 bars, 1 of them broken" in summary
-    assert "unadjusted split (1)" in summary
+    assert "1 x unadjusted split" in summary and "2016-02-29" in summary
 
 
 @pytest.mark.parametrize("name", ["scree", "loadings", "clusters", "regimes", "forecast"])

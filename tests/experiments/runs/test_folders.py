@@ -89,10 +89,12 @@ def test_a_damaged_or_newer_file_is_refused_by_name(name, history, tmp_path):
             load(folder)
 
 
-def rewrite_arrays(path, change):
+def blank_arrays(path):
+    """Zero a saved table's policy, or all that it has learned where no policy is stored."""
     with np.load(path) as saved:
         arrays = dict(saved)
-    change(arrays)
+    for name in ["policy"] if "policy" in arrays else arrays.keys() - {"header"}:
+        arrays[name].fill(0)
     np.savez(path, **arrays)
 
 
@@ -196,7 +198,7 @@ def test_a_foreign_checkpoint_or_a_lost_manifest_is_refused(hedging, sibling, tm
 @pytest.mark.parametrize("name", ["new", "runs/td", "runs/mc"])
 def test_an_edited_policy_is_refused(name, hedging, tmp_path):
     folder = shutil.copytree(hedging if name == "new" else RELEASED / name, tmp_path / "run")
-    rewrite_arrays(folder / "agent.npz", lambda arrays: arrays["policy"].fill(0))
+    blank_arrays(folder / "agent.npz")
     with pytest.raises(ValueError, match=r"edited|damaged"):
         load(folder)
 
