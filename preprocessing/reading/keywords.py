@@ -94,9 +94,9 @@ class PriceKeywords(FileKeywords):
     symbol: Name | None = Field(
         default=None, description="the instrument to read from a file that holds several"
     )
-    duplicates: Literal["first", "last"] | None = Field(
+    duplicates: Literal["first", "last", "sum"] | None = Field(
         default=None,
-        description="which to keep of bars that share a time and disagree; by default they are refused",
+        description="for rows that share a time: keep the 'first' or the 'last', or 'sum' them as trades",
     )
 
 

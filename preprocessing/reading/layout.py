@@ -1,153 +1,176 @@
 """Finding the tables in a grid, among titles, extra header rows, totals and footnotes."""
 
-from collections import Counter
-from dataclasses import dataclass
-from itertools import accumulate, dropwhile
+from dataclasses import dataclass, replace
+from itertools import dropwhile
 
 import numpy as np
 import pandas as pd
 
-from .cells import matches, share
-from .dates import NUMERIC_DATE, WRITTEN_DATE
-from .files import Grid
-from .names import find, is_known
+from .cells import MOST, SAMPLE_SIZE, matches, share
+from .dates import NUMERIC_DATE
+from .days import WRITTEN_DATE
+from .grid import Cells, Grid
+from .headings import UNNAMED, Heading, read_heading
+from .names import DATE, squashed
 from .numerals import NUMBER
 
 _TOTAL = r"(?i)^(?:total|sum|average|mean)"
+_LETTER = r"\pL"
+_PROBE_ROWS = 200  # in which the date column is looked for
+_DATED_SHARE_OF_ROWS = 1 / 10  # with fewer dates than this, they belong to titles or notes
+_DATED_SHARE_OF_FIGURES = 1 / 3  # the same, among the rows that hold a digit
+_HEADING_ROWS = 50  # above a table, in which its header and title are looked for
+_DETAIL_ROWS = 3  # the most dated lines that an export puts above its table, such as "2024-01-31,exported"
 
 
 @dataclass(frozen=True)
 class Block:
-    """One table: named columns of text, indexed by line."""
+    """One table of a file."""
 
-    cells: pd.DataFrame
+    cells: Cells  # with named columns
     title: str
-    sep: str | None
+    sep: str | None  # as in `Grid`
     dated: bool
 
 
-@dataclass
-class _Heading:
-    names: list[str]
-    title: str
-    line: pd.Series | None
-
-
-def find_blocks(grid: Grid, header: int | bool | None = None) -> list[Block]:
-    """The tables in ``grid``. ``header`` is the line that names the columns, or False if none does."""
-    cells = grid.cells.iloc[header - 1 :] if header else grid.cells
-    counts = _filled(cells).sum(axis=1)
-    cells, counts = cells[counts > 0], counts[counts > 0]
-    if cells.empty:
+def find_blocks(grid: Grid, header: int | None) -> list[Block]:
+    """The tables in ``grid``. ``header`` is the line that names the columns, False if none does, or None."""
+    cells = grid.cells.rows(slice(header - 1, None)) if header else grid.cells
+    counts = cells.filled.sum(axis=1, dtype=np.int32)
+    if not counts.all():
+        cells = cells.rows(counts > 0)
+        counts = counts[counts > 0]
+    if not len(cells):
         return []
     is_data = _dated_rows(cells, counts)
-    if not (dated := bool(is_data.any())):
-        is_data = _undated_rows(cells, counts) | (header is not None)
+    dated = bool(is_data.any())
+    if not dated:
+        is_data = _undated_rows(cells, counts) if header is None else np.full(len(cells), True)
     if header:
         is_data[0] = False
-    tables: list[tuple[_Heading, list[np.ndarray]]] = []
-    end = 0
-    for rows in _runs(cells, counts, is_data):
-        above = cells.iloc[:1] if header and not tables else cells.iloc[max(end, rows[0] - 50) : rows[0]]
-        heading, end = _heading(above, int(np.median(counts[rows])), header is False), rows[-1] + 1
-        if not tables or heading.names != tables[-1][0].names or heading.title:  # else a repeated header
-            tables.append((heading, []))
-        tables[-1][1].append(rows)
+
     blocks = []
-    for heading, runs in tables:
-        body = cells.iloc[np.concatenate(runs)]
-        if heading.line is not None:
-            _check_widths(body, heading.line)
-        used = _filled(body).any(axis=0) | ~np.char.startswith(heading.names, "unnamed_")
-        body = body.set_axis(heading.names, axis=1).loc[:, used]
+    for heading, runs in _tables(cells, counts, is_data, header):
+        body = cells.rows(runs[0] if len(runs) == 1 else np.r_[tuple(runs)])
+        _check_widths(grid, body, heading)
+        is_named = ~np.char.startswith(heading.names, UNNAMED)
+        used = np.flatnonzero(is_named | body.filled.any(axis=0))
+        body = replace(body, names=heading.names).columns(used.tolist())
         blocks.append(Block(body, f"{grid.sheet} {heading.title}".strip(), grid.sep, dated))
     return blocks
 
 
-def _filled(cells: pd.DataFrame) -> np.ndarray:
-    return (cells != "").to_numpy(bool, na_value=False)
+def _tables(
+    cells: Cells, counts: np.ndarray, is_data: np.ndarray, header: int | None
+) -> list[tuple[Heading, list[slice]]]:
+    """Each table's heading and runs of rows. A header that is merely repeated starts no new table."""
+    tables: list[tuple[Heading, list[slice]]] = []
+    previous_end = 0
+    for run in _runs(cells, counts, is_data):
+        if header and not tables:
+            above = slice(0, 1)
+        else:
+            above = slice(max(previous_end, run.start - _HEADING_ROWS), run.start)
+        heading = read_heading(cells.rows(above), int(np.median(counts[run])), headless=header is False)
+        previous_end = run.stop
+        if tables:
+            last_heading, last_runs = tables[-1]
+            if heading.names == last_heading.names and not heading.title:
+                last_runs.append(run)
+                continue
+        tables.append((heading, [run]))
+    return tables
 
 
-def _count(cells: pd.DataFrame, pattern: str) -> np.ndarray:
+def _count(cells: Cells, pattern: str) -> np.ndarray:
     """How many cells of each row contain ``pattern``."""
-    return np.sum([matches(column, pattern) for _, column in cells.items()], axis=0)
+    return cells.matches(pattern).sum(axis=1)
 
 
-def _dated_rows(cells: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
-    """Rows with a date in the column that has most of them, or else in a first column of long numbers."""
-    probe = cells.iloc[:: len(cells) // 200 + 1]
-    dates = [matches(column, WRITTEN_DATE).sum() for _, column in probe.items()]
-    written = max(dates) > max(np.count_nonzero(_count(probe, r"\d")) / 3, len(probe) / 10)
-    key = cells.iloc[:, int(np.argmax(dates)) if written else 0]
-    wide = counts > 1
-    numeric = matches(key, NUMERIC_DATE) & wide
-    if not written:
-        first = int(numeric.argmax())
-        name = key.iloc[first - 1] if first and wide[first - 1] else ""
-        all_long = share(key[wide], NUMBER) == share(key[wide], NUMERIC_DATE) > 0.5
-        return numeric & bool(all_long and (not name or find("date", [name])))
-    rows = matches(key, WRITTEN_DATE) | numeric
+def _dated_rows(cells: Cells, counts: np.ndarray) -> np.ndarray:
+    """Rows with a date in the column that has most of them. ``counts`` is how many cells each row fills."""
+    position = _written_date_column(cells)
+    is_wide = counts > 1
+    if position is None:
+        return _numbered_rows(cells.columns([0]).flat(), is_wide)
+    key = cells.columns([position]).flat()
+    is_data = matches(key, WRITTEN_DATE)
+    rest = np.flatnonzero(~is_data & is_wide)
+    is_data[rest] = matches(key.iloc[rest], NUMERIC_DATE)
+
     # A full row whose date is missing or garbled is data too, so that it cannot pass for a note.
-    full = (counts >= np.median(counts) - 1) & (np.cumsum(wide) > 1)
-    odd = np.flatnonzero(~rows & full & matches(key, r"^$|\d"))
-    rows[odd] = (_count(cells.iloc[odd], NUMBER) > 0) & (_count(cells.iloc[odd], _TOTAL) == 0)
-    return rows
+    is_full = counts >= np.median(counts) - 1
+    below_first = np.cumsum(is_wide) > 1
+    odd = np.flatnonzero(~is_data & is_full & below_first)
+    odd = odd[matches(key.iloc[odd], r"^$|\d")]
+    odd_rows = cells.rows(odd)
+    is_data[odd] = (_count(odd_rows, NUMBER) > 0) & (_count(odd_rows, _TOTAL) == 0)
+    return is_data
 
 
-def _undated_rows(cells: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
+def _written_date_column(cells: Cells) -> int | None:
+    probe = cells.rows(slice(None, None, len(cells) // _PROBE_ROWS + 1))
+    dates = probe.matches(WRITTEN_DATE).sum(axis=0)
+    rows_with_figures = np.count_nonzero(_count(probe, r"\d"))
+    needed = max(rows_with_figures * _DATED_SHARE_OF_FIGURES, len(probe) * _DATED_SHARE_OF_ROWS)
+    return int(dates.argmax()) if dates.max() > needed else None
+
+
+def _numbered_rows(key: pd.Series, is_wide: np.ndarray) -> np.ndarray:
+    """The rows that start with a long number, if all numbers there are long and may be dates by name."""
+    is_numbered = matches(key, NUMERIC_DATE) & is_wide
+    first = int(is_numbered.argmax())
+    name = key.iloc[first - 1] if first and is_wide[first - 1] else ""
+    all_long = share(key[is_wide], NUMBER) == share(key[is_wide], NUMERIC_DATE) > MOST
+    if all_long and (not name or squashed(name) in DATE):
+        return is_numbered
+    return np.full(len(key), False)
+
+
+def _undated_rows(cells: Cells, counts: np.ndarray) -> np.ndarray:
     """Everything below the first row that is about as wide as the table, unless that row is data too."""
-    first = int(np.argmax(counts >= max(np.median(counts) - 1, min(2, counts.max()))))
-    row, below = cells.iloc[first].dropna(), cells.iloc[first + 1 : first + 1000]
-    repeats = any((below[column] == cell).sum() > 1 for column, cell in row.items() if cell)
-    headless = repeats or matches(row[row != ""], NUMBER).all()
-    return np.arange(len(cells)) >= first + (not headless)
+    wide_enough = max(np.median(counts) - 1, min(2, counts.max()))
+    first = int(np.argmax(counts >= wide_enough))
+    top = cells.rows(slice(first, first + SAMPLE_SIZE))
+    codes = top.unflatten(pd.factorize(top.flat())[0])
+    is_filled = top.filled[0]
+    recurs_below = (codes[1:] == codes[0]).sum(axis=0) > 1
+    is_number = top.rows(slice(0, 1)).matches(NUMBER)[0]
+    is_data_too = recurs_below[is_filled].any() or is_number[is_filled].all()
+    start = first if is_data_too else first + 1
+    return np.arange(len(cells)) >= start
 
 
-def _runs(cells: pd.DataFrame, counts: np.ndarray, is_data: np.ndarray) -> list[np.ndarray]:
-    """The stretches of data between rows of names. A few narrow rows at the top are export details."""
-    data, rest = np.flatnonzero(is_data), np.flatnonzero(~is_data & (counts > 1))
+def _runs(cells: Cells, counts: np.ndarray, is_data: np.ndarray) -> list[slice]:
+    """The stretches of data between rows of names. A few narrow rows at the top are an export's details."""
+    data = np.flatnonzero(is_data)
     if not data.size:
         return []
-    wordy = _count(cells.iloc[rest], r"\pL") > _count(cells.iloc[rest], NUMBER)
-    runs = np.split(data, np.unique(np.searchsorted(data, rest[wordy])))
+    others = np.flatnonzero(~is_data & (counts > 1))
+    other_rows = cells.rows(others)
+    name_rows = others[_count(other_rows, _LETTER) > _count(other_rows, NUMBER)]
+    runs = [run for run in np.split(data, np.unique(np.searchsorted(data, name_rows))) if run.size]
     width = np.median(counts[data])
-    kept = dropwhile(lambda run: len(run) < 4 and counts[run].max() < width, filter(len, runs))
-    return [np.arange(run[0], run[-1] + 1) for run in kept]
+
+    def is_detail(run: np.ndarray) -> bool:
+        return len(run) <= _DETAIL_ROWS and counts[run].max() < width
+
+    return [slice(run[0], run[-1] + 1) for run in dropwhile(is_detail, runs)]
 
 
-def _heading(above: pd.DataFrame, width: int, headless: bool) -> _Heading:
-    """The header is the row above a table with most distinct cells, familiar names counting double.
-
-    Rows below it name the columns that it leaves empty, and any row may tell apart those that it names alike
-    (``Close`` over ``AAPL`` and ``MSFT``). Lone cells make the title.
-    """
-    rows: list[list[str]] = above.fillna("").to_numpy().tolist()
-    sizes = [sum(map(bool, row)) for row in rows]
-    wide = [i for i, row in enumerate(rows) if sizes[i] + (not row[0]) > width / 2 and not headless]
-    title = " ".join(max(row) for i, row in enumerate(rows) if sizes[i] == 1 and i not in wide)
-    names, line = [""] * above.shape[1], None
-    if wide:
-        best = max(reversed(wide), key=lambda i: len(set(rows[i]) - {""}) + sum(map(is_known, rows[i])))
-        names, line = rows[best], above.iloc[best]
-        for i in sorted(set(range(len(rows))) - {best}, key=lambda i: abs(i - best)):
-            seen, groups = Counter(filter(None, names)), accumulate(rows[i], lambda left, cell: cell or left)
-            names = [
-                f"{name} {group}" if seen[name] > 1 and sizes[i] > 1 else name or (cell if i > best else "")
-                for name, cell, group in zip(names, rows[i], groups, strict=True)
-            ]
-    names = [" ".join(name.split()) or f"unnamed_{i + 1}" for i, name in enumerate(names)]
-    seen = Counter(names)
-    return _Heading([n if seen[n] == 1 else f"{n} ({i + 1})" for i, n in enumerate(names)], title, line)
-
-
-def _check_widths(body: pd.DataFrame, header: pd.Series) -> None:
+def _check_widths(grid: Grid, body: Cells, heading: Heading) -> None:
     """A line with a field too many or too few has its values under the wrong names."""
-    absent, filled = body.isna().to_numpy(), _filled(body)
-    long = filled[:, header.isna().to_numpy()].any(axis=1)
-    short = absent[:, filled.mean(axis=0) > 0.5].any(axis=1) & (filled.sum(axis=1) > 1)
-    if (bad := long | short).any():
+    if grid.fields is None or heading.line is None:
+        return
+    fields = grid.fields[body.lines - 1]
+    header_fields = grid.fields[heading.line - 1]
+    last_usual_column = np.flatnonzero(body.filled.mean(axis=0) > MOST).max(initial=-1)
+    too_long = body.filled[:, header_fields:].any(axis=1)
+    too_short = (fields <= last_usual_column) & (body.filled.sum(axis=1) > 1)
+    bad = too_long | too_short
+    if bad.any():
         row = int(bad.argmax())
         raise ValueError(
-            f"line {body.index[row]} has {(~absent[row]).sum()} fields but the header on line {header.name} "
-            f"has {header.count()}; correct it, or pass sep= or header="
+            f"line {body.lines[row]} has {fields[row]} fields but the header on line {heading.line} "
+            f"has {header_fields}; correct it, or pass sep= or header="
         )

@@ -1,26 +1,21 @@
 """``read_prices``: a vendor's price file as bars with standard column names."""
 
-from collections.abc import Collection
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 
-from . import names
-from .cells import matches
+from .blocks import load_block, to_numbers
+from .cells import listing, matches
+from .fields import Fields, columns_of_symbol, find_fields
+from .grid import Cells
 from .keywords import PriceKeywords, reader
 from .layout import Block
-from .tables import (
-    by_time,
-    column_named,
-    is_numeric,
-    listing,
-    load_block,
-    split_dates,
-    to_numbers,
-)
-
-FIELDS = ("open", "high", "low", "close", "adj_close", "volume")
+from .names import FIELDS, SYMBOL, Names
+from .numerals import numeric_columns
+from .repeats import LINE, one_row_a_time
+from .stamps import by_time, read_times, split_stamps
+from .symbols import one_instrument
+from .vendors import adjusted_close, as_plain_prices, factor_column
 
 
 @reader(PriceKeywords)
@@ -28,98 +23,88 @@ def read_prices(path: Path, keywords: PriceKeywords) -> pd.DataFrame:
     """Read bars: float ``close``, and ``open``, ``high``, ``low``, ``adj_close`` and ``volume`` if there.
 
     The index is strictly ascending and zone-free: the file's own wall-clock times, or UTC for epoch times.
-    Rows with no close and exact repeats are left out and counted in ``attrs["dropped"]``, which
-    ``clean_prices`` reports. Values are not judged here: a zero price is read as zero.
+    ``attrs["timezone"]`` names that clock where it is known. Rows with no close, exact repeats and trades
+    summed into one are counted in ``attrs["dropped"]``, which ``clean_prices`` reports. Values are not judged
+    here: a zero price is read as zero. What the file leaves open raises ``ValueError``, which names the
+    keyword that settles it.
 
     Args:
-        path: the file.
+        path: a CSV, TSV, Excel or Parquet file, which may be packed, as in ``SPY.csv.gz``.
         {keywords}
     """
     block = load_block(path, keywords)
-    stamps, cells = split_dates(block, keywords.date)
-    if block.cells.shape[1] == 1:
+    stamps, names = split_stamps(block.cells, keywords.date)
+    if block.cells.width == 1:
         raise ValueError("found one column, but dates and prices take two; check sep=")
     if stamps is None:
-        raise ValueError(f"found no dates; pass date= with one of {listing(cells.columns)}")
-    cells = _one_symbol(cells, keywords.symbol)
-    columns = _price_columns(block, cells, keywords.close, keywords.missing)
-    bars = to_numbers(block, cells[list(columns.values())], keywords.decimal, keywords.missing).set_axis(
-        list(columns), axis=1
+        raise ValueError(f"found no dates; pass date= with one of {listing(names)}")
+    if not names:
+        raise ValueError("found dates and times, but no prices")
+
+    close, symbol = _choice(block.cells, names, keywords)
+    is_numeric = set(numeric_columns(block.cells, keywords.missing))
+    fields = find_fields(names, [name for name in names if name in is_numeric], close)
+    cells = one_instrument(
+        block.cells.select(names), stamps, fields, symbol, guess=keywords.duplicates is None
     )
-    priced = bars["close"].notna()
+    if len(cells) < len(stamps):
+        stamps = stamps.loc[cells.lines]
+    return _bars(block, cells, stamps, fields, keywords)
+
+
+def _choice(cells: Cells, names: list[str], keywords: PriceKeywords) -> tuple[str | None, str | None]:
+    """The column and the symbol that the user chose. In a wide table, a symbol stands for a column."""
+    if keywords.close is not None:
+        close = cells.name_like(keywords.close, "close")
+        if close not in names:
+            raise ValueError(f"close={close!r} is the date column")
+        return close, keywords.symbol
+    if keywords.symbol is not None and not Names(names).every(SYMBOL):
+        found = columns_of_symbol(names, keywords.symbol)
+        if len(found) == 1:
+            return found[0], None
+    return None, keywords.symbol
+
+
+def _bars(
+    block: Block, cells: Cells, stamps: pd.Series, fields: Fields, keywords: PriceKeywords
+) -> pd.DataFrame:
+    """The bars of one instrument, whose rows of ``block`` are ``cells`` and have the times ``stamps``."""
+    columns = dict(fields.columns)
+    factor = factor_column(cells.names, columns)
+    if factor is not None:
+        columns["factor"] = factor
+    bars = to_numbers(block, cells.select(columns.values()), keywords).set_axis(list(columns), axis=1)
+    bars = as_plain_prices(bars, block.cells.names, columns["close"])
+    priced = bars["close"].notna().to_numpy()
     if not priced.any():
         raise ValueError(f"column {columns['close']!r} holds no prices; pass close=")
-    stamps = stamps.loc[bars.index]
-    bars = bars.dropna(axis=1, how="all").assign(line=bars.index)
-    dated = priced | matches(stamps, r"\d")  # rows with no close still help to tell day from month
-    bars = by_time(
-        bars[dated], stamps[dated], keywords.dayfirst, keywords.date_format, keywords.timezone
-    ).dropna(subset="close")
-    unique = _without_repeats(bars, keywords.duplicates).drop(columns="line")
-    dropped = {"no close": int((~priced).sum()), "repeated time": len(bars) - len(unique)}
-    if any(dropped.values()):
-        unique.attrs["dropped"] = {problem: count for problem, count in dropped.items() if count}
-    return unique
+    bars[LINE] = cells.lines
+
+    if not priced.all():
+        dated = priced | matches(stamps, r"\d")  # rows with no close still help to tell day from month
+        bars = bars[dated]
+        stamps = stamps[dated]
+    times = read_times(stamps, keywords)
+    if times.folded and keywords.duplicates is None:
+        raise ValueError(f"it trades through the hour that repeats in {times.timezone}; pass timezone='UTC'")
+    bars = by_time(bars, times)
+    dropped = {}
+    if not priced.all():
+        undated = pd.DatetimeIndex([pd.NaT] * (len(cells) - len(bars)))
+        dropped["no close"] = bars.index[bars["close"].isna()].append(undated)
+        bars = bars.dropna(subset="close")
+    if factor is not None:
+        bars["adj_close"] = adjusted_close(bars["close"], bars.pop("factor"), factor)
+
+    bars, repeats = one_row_a_time(bars, fields, keywords.duplicates)
+    bars = bars[[field for field in FIELDS if field in bars and bars[field].notna().any()]]
+    _note_dropped(bars, dropped | repeats)
+    return bars
 
 
-def _one_symbol(cells: pd.DataFrame, symbol: str | None) -> pd.DataFrame:
-    column = next(iter(names.find("symbol", cells.columns)), None)
-    symbols = [name for name in cells[column].dropna().unique() if name] if column else []
-    if symbol is None and len(symbols) < 2:
-        return cells
-    if symbol not in symbols:
-        raise ValueError(
-            f"pass symbol= with one of {listing(symbols)}" if symbols else "found no symbol column"
-        )
-    return cells[(cells[column] == symbol).fillna(False)]
-
-
-def _price_columns(
-    block: Block, cells: pd.DataFrame, close: str | None, missing: Collection[str | float]
-) -> dict[str, str]:
-    """The file's column for each field."""
-    columns = list(cells.columns)
-    if close is None:
-        numeric = [name for name in columns if is_numeric(cells[name], missing)] or columns
-        nameless = [name for name in numeric if not any(names.find(field, [name]) for field in FIELDS)]
-        qualified = [name for name in columns if names.qualifier(name)]
-        found = names.find("close", columns) or qualified or names.find("adj_close", columns)
-        found = found or (nameless if len(numeric) == 1 else [])
-        if len(found) != 1 and all(name.startswith("unnamed_") for name in columns):
-            raise ValueError(
-                "the columns have no names; pass header=['date', ...], or close='unnamed_2' or the like"
-            )
-        if len(found) != 1:
-            raise ValueError(
-                f"cannot tell the price column; pass close= with one of {listing(found or numeric)}"
-            )
-        close = found[0]
-    else:
-        close = column_named(block, close, "close")
-        if close not in columns:
-            raise ValueError(f"close={close!r} is the date column")
-    qualifier, others = names.qualifier(close) or "", [name for name in columns if name != close]
-    chosen = {"close": close}
-    for field in ("open", "high", "low", "adj_close", "volume"):
-        if len(found := names.find(field, others, qualifier) or names.find(field, others)) == 1:
-            chosen[field] = found[0]
-    if not (qualifier or names.find("close", [close])):
-        chosen.pop("adj_close", None)  # it would override the user's choice in every return
-    if names.find("adj_close", [close]):  # the other prices are on another scale
-        chosen = {field: chosen[field] for field in ("close", "volume") if field in chosen}
-    return {field: chosen[field] for field in FIELDS if field in chosen}
-
-
-def _without_repeats(bars: pd.DataFrame, keep: Literal["first", "last"] | None) -> pd.DataFrame:
-    if bars.index.is_unique:
-        return bars
-    shared = bars[bars.index.duplicated(keep=False)].reset_index()
-    distinct = shared.drop_duplicates([name for name in shared if name != "line"])
-    clashes = distinct[distinct["date"].duplicated(keep=False)]
-    if keep is None and len(clashes):
-        first, second = sorted(clashes["line"].iloc[:2])
-        raise ValueError(
-            f"lines {first} and {second} disagree about {clashes['date'].iloc[0]}; "
-            "pass duplicates='first' or 'last'"
-        )
-    return bars[~bars.index.duplicated(keep=keep or "first")]
+def _note_dropped(bars: pd.DataFrame, dropped: dict[str, pd.Index]) -> None:
+    """Each problem's times are one string, because pandas copies ``attrs`` deeply at every operation."""
+    for problem, times in dropped.items():
+        bars.attrs.setdefault("dropped", {})[problem] = len(times)
+        bars.attrs.setdefault("dropped_times", {})[problem] = " ".join(times.to_numpy("M8[us]").astype(str))

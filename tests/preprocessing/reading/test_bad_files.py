@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from qdesk.preprocessing import read_prices, read_table
-from qdesk.preprocessing.reading import files
+from qdesk.preprocessing.reading import files, limits
 
 BARS = pd.DataFrame(
     {"Open": np.arange(1001.5, 1007), "Close": np.arange(1002.25, 1008), "Volume": 12_000},
@@ -82,7 +82,7 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
 
 def test_an_oversized_file_is_refused_unread(tmp_path, monkeypatch):
     with (tmp_path / "sparse.csv").open("wb") as file:
-        file.truncate(files.MAX_FILE_BYTES + 1)
+        file.truncate(limits.MAX_FILE_BYTES + 1)
     monkeypatch.delattr(files, "get_handle")
     with pytest.raises(ValueError, match="limit of 1,000,000,000"):
         read_prices(tmp_path / "sparse.csv")
@@ -91,7 +91,7 @@ def test_an_oversized_file_is_refused_unread(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["offsets", "excel", "parquet"])
 def test_too_many_cells_are_refused(tmp_path, monkeypatch, name):
     (tmp_path / "file").write_bytes(SEEDS[name])
-    monkeypatch.setattr(files, "MAX_CELLS", 10)
+    monkeypatch.setattr(limits, "MAX_CELLS", 10)
     with pytest.raises(ValueError, match="cells is over the limit"):
         read_table(tmp_path / "file")
 
@@ -99,6 +99,6 @@ def test_too_many_cells_are_refused(tmp_path, monkeypatch, name):
 def test_a_workbook_is_measured_unpacked(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "book.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("sheet.xml", " " * 20_000)
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10_000)
-    with pytest.raises(ValueError, match="unpacked is over the limit"):
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10_000)
+    with pytest.raises(ValueError, match="unpacked, it is over the limit"):
         read_table(tmp_path / "book.xlsx")

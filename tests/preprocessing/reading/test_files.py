@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from qdesk.preprocessing import read_prices
-from qdesk.preprocessing.reading import files
+from qdesk.preprocessing.reading import limits
 
 BARS = pd.DataFrame({"close": [7.5, 7.25, 8.0]}, pd.bdate_range("2021-03-11", periods=3, name="date"))
 PACKINGS = ["gz", "zip", "bz2", "xz", "tar.gz", "GZ"]
@@ -27,7 +27,7 @@ def test_a_packed_parquet_file_reads_the_same(tmp_path):
 @pytest.mark.parametrize("suffix", PACKINGS)
 def test_the_size_limit_holds_for_unpacked_bytes(tmp_path, monkeypatch, suffix):
     BARS.iloc[[0] * 2000].to_csv(tmp_path / f"bars.csv.{suffix}")
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10_000)
     with pytest.raises(ValueError, match="unpacked, it is over the limit"):
         read_prices(tmp_path / f"bars.csv.{suffix}")
 

@@ -15,16 +15,6 @@ PLAIN = HEADER + BODY
 BARS = pd.DataFrame({"Close": CLOSE, "Volume": VOLUME}, DAYS.rename("Date"))
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "prices.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_prices(path, **options)
-
-    return read
-
-
 def check(bars):
     assert list(bars.index) == list(DAYS)
     assert bars.to_dict("list") == {"close": CLOSE, "volume": VOLUME}

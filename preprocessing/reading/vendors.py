@@ -1,0 +1,55 @@
+"""Vendors whose numbers are not plain prices, known by the names of their columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from .names import CLOSE, Names, aliases, squashed
+
+_PRICES = ["open", "high", "low", "close"]
+
+_CRSP_PRICE = aliases("prc, dlyprc, mthprc")
+_DIVISORS = aliases("cfacpr, dlycumfacpr, mthcumfacpr, ajexdi")  # cumulative factors of CRSP and Compustat
+_MULTIPLIERS = aliases("adj factor")  # Tushare's
+
+_DATABENTO = aliases("ts event, ts recv, rtype, publisher id")
+_DATABENTO_UNITS = 1e9  # to one of the currency
+_DATABENTO_NO_PRICE = float(np.iinfo(np.int64).max)
+_LEAST_FIXED_POINT = 1e6  # a tenth of a cent in those units, and more than any of its prices in currency
+
+
+def factor_column(names: Sequence[str], columns: dict[str, str]) -> str | None:
+    """The one of ``names`` that adjusts the close for splits, if the fields in ``columns`` need it."""
+    if "adj_close" in columns or squashed(columns["close"]) not in CLOSE:
+        return None
+    found = Names(names).best(_DIVISORS + _MULTIPLIERS)
+    return found[0] if found else None
+
+
+def as_plain_prices(bars: pd.DataFrame, names: Sequence[str], close: str) -> pd.DataFrame:
+    """``bars`` with their prices in currency.
+
+    Args:
+        bars: the numbers as written, by field.
+        names: all the columns of the file.
+        close: the one that the close came from.
+    """
+    prices = bars.filter(_PRICES)
+    if squashed(close) in _CRSP_PRICE:  # a minus marks a quote on a day with no trade, and zero no price
+        return bars.assign(**prices.abs().mask(prices == 0))
+    if Names(names).every(_DATABENTO):
+        prices = prices.mask(prices == _DATABENTO_NO_PRICE)
+        closes = prices["close"].dropna().abs()
+        if closes.max() >= _LEAST_FIXED_POINT and (closes % 1 == 0).all():
+            prices = prices / _DATABENTO_UNITS
+        return bars.assign(**prices)
+    return bars
+
+
+def adjusted_close(closes: pd.Series, factors: pd.Series, name: str) -> pd.Series:
+    """``closes``, in ascending time, adjusted by the ``factors`` of column ``name`` to the last basis."""
+    factors = factors.where(factors > 0)
+    if squashed(name) in _DIVISORS:
+        factors = 1 / factors
+    return closes * (factors / factors.ffill().iloc[-1])
