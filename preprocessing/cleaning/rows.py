@@ -31,12 +31,13 @@ def named_rows(times: pd.DatetimeIndex, days: Days, keyword: str) -> np.ndarray:
 
 
 def dropped_on_reading(bars: pd.DataFrame) -> pd.DataFrame:
-    """A finding for each row that `read_prices` left out."""
+    """A finding for each row that `read_prices` left out, or added to another."""
     parts = []
     for problem, count in bars.attrs.get("dropped", {}).items():
         stamps = bars.attrs.get("dropped_times", {}).get(problem, "").split()
         rows = pd.to_datetime(stamps or [None] * count, format="ISO8601")
-        parts.append(findings(pd.Series(None, rows, object, "close"), problem, "dropped on reading"))
+        action = "summed on reading" if problem == "trade at a shared time" else "dropped on reading"
+        parts.append(findings(pd.Series(None, rows, object, "close"), problem, action))
     return combine(parts)
 
 

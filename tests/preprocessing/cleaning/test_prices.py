@@ -223,7 +223,8 @@ def test_every_row_dropped_on_reading_is_counted(tmp_path):
     bars.iloc[1::2, 0] = np.nan
     bars.to_csv(tmp_path / "a.csv", index_label="date")
     (line,) = describe(clean_prices(read_prices(tmp_path / "a.csv"))[1])
-    assert line.startswith("100 x no close -> dropped on reading")
+    assert line.startswith("100 x no close -> dropped on reading: 2021-01-05, 2021-01-07, ")
+    assert line.endswith(" and 95 more")
 
 
 def test_cleaning_again_changes_nothing_and_a_users_flags_stay():
