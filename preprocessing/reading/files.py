@@ -9,7 +9,7 @@ from pathlib import Path
 
 import chardet
 import pyarrow as pa
-from pandas.io.common import get_handle
+from pandas.io.common import get_handle  # pyright: ignore[reportMissingImports]
 from python_calamine import CalamineError
 
 from . import limits

@@ -104,7 +104,7 @@ class Cells:
 
     def names_where(self, chosen: np.ndarray) -> list[str]:
         """The names of the ``chosen`` columns, a mask."""
-        return [self.names[position] for position in np.flatnonzero(chosen)]
+        return [self.names[position] for position in np.flatnonzero(chosen).tolist()]
 
     def name_like(self, name: str, keyword: str) -> str:
         """The column that the user asked for with ``keyword=name``, in any letter case."""

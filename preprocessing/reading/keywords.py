@@ -7,7 +7,7 @@ from functools import wraps
 from numbers import Number
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Literal, ParamSpec, Protocol, TypeVar
+from typing import Annotated, Literal, ParamSpec, Protocol, TypeVar, cast
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
@@ -126,8 +126,7 @@ def reader(
 
     ``help()`` shows the declared keywords, and their descriptions replace ``{keywords}`` in the docstring.
     """
-    assert isinstance(declaration, type) and issubclass(declaration, FileKeywords)
-    fields = declaration.model_fields
+    fields = cast(type[FileKeywords], declaration).model_fields
     parameters = [inspect.Parameter("path", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
     descriptions = []
     for name, field in fields.items():

@@ -42,7 +42,7 @@ VOLUME = aliases(
     "成交量, 出来高, dlyvol, cshtrd, v"
 )
 SYMBOL = aliases(  # identifiers that outlast a change of ticker come first
-    "permno, symbol, ticker, tic, isin, cusip, sedol, ric, ts code, company, 股票代码, 证券代码"
+    "permno, symbol, ticker, tic, ric, ts code, 股票代码, 证券代码"
 )
 FIELDS = {"open": OPEN, "high": HIGH, "low": LOW, "close": CLOSE, "adj_close": ADJ_CLOSE, "volume": VOLUME}
 

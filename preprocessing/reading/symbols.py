@@ -11,7 +11,7 @@ from .names import SYMBOL, Names, aliases, words
 
 _MAYBE_SYMBOL = aliases(  # these may also change along one series, as a future's contract does
     "instrument id, instrument, security, sym, stock, firm, asset, pair, contract, code, name, "
-    "gvkey, secid, 代码"
+    "company, isin, cusip, sedol, gvkey, secid, 代码"
 )
 _TRADE_DETAIL = re.compile(r"side|exchange|venue|cond|id$|seq|maker|flag|type|action")
 _FRACTION = r"^[-+]?\d*[.,]\d+"

@@ -37,14 +37,15 @@ def as_plain_prices(bars: pd.DataFrame, names: Sequence[str], close: str) -> pd.
     """
     prices = bars.filter(_PRICES)
     if squashed(close) in _CRSP_PRICE:  # a minus marks a quote on a day with no trade, and zero no price
-        return bars.assign(**prices.abs().mask(prices == 0))
-    if Names(names).every(_DATABENTO):
+        prices = prices.abs().mask(prices == 0)
+    elif Names(names).every(_DATABENTO):
         prices = prices.mask(prices == _DATABENTO_NO_PRICE)
         closes = prices["close"].dropna().abs()
         if closes.max() >= _LEAST_FIXED_POINT and (closes % 1 == 0).all():
             prices = prices / _DATABENTO_UNITS
-        return bars.assign(**prices)
-    return bars
+    else:
+        return bars
+    return prices.join(bars.drop(columns=prices.columns))
 
 
 def adjusted_close(closes: pd.Series, factors: pd.Series, name: str) -> pd.Series:

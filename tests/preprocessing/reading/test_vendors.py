@@ -74,6 +74,7 @@ def test_duplicates_does_not_splice_stocks(read, column):
 
 def test_a_change_of_ticker_or_contract_is_one_series(read):
     assert len(read("PERMNO,date,TICKER,PRC\n501,20210311,OLD,7.5\n501,20210312,NEW,7.6\n")) == 2
+    assert len(read("Date,Company,Close\n2021-03-11,Acme,7.5\n2021-03-12,Acme Inc,7.6\n")) == 2
     assert len(read("Date,Contract,Close\n2021-03-11,H21,7.5\n2021-03-12,M21,7.6\n")) == 2
 
 
