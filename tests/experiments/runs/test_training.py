@@ -80,7 +80,11 @@ def test_a_toml_file_extends_a_preset_with_paths_relative_to_itself(tmp_path):
         'preset = "hedging-history"\n[env]\nsteps = 10\n[data]\nfile = "p.csv"\n', "utf-8-sig"
     )
     config = read_config(tmp_path / "my.toml", {"agent": "td", "agent.memory": 5})
-    assert (config.env["steps"], config.env["cost_rate"], config.td) == (10, 0.0005, {"memory": 5})
+    assert (config.env["steps"], config.env["cost_rate"], config.agent_settings("td")) == (
+        10,
+        0.0005,
+        {"memory": 5},
+    )
     assert config.data.file == str(tmp_path / "p.csv")
     assert read_config("liquidation-signal", {"env.market": {"kind": "gbm"}}).env["market"] == {"kind": "gbm"}
 
