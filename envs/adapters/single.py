@@ -1,96 +1,117 @@
 """One episode at a time, as a `gymnasium.Env`."""
 
+import dataclasses
 from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
-from ..core import ledger
-from ..core.batch import Supply
 from ..core.compiled import entry_point
-from ..core.tape import Array
+from ..core.layout import ACCOUNT
+from ..core.named import shaped
+from ..core.stages import CONTINUOUS, DISCRETE, START
+from ..core.supply import Supply
+from ..core.tape import Array, Tape
 from ..core.task import Task
+from .options import refuse_unknown_options
+
+Info = dict[str, float]
 
 
 class SingleEnv(gym.Env[Array, Any]):
-    """A task as a Gymnasium env. The task's docstring is the manual."""
+    """A task as a Gymnasium env. `help(env)` shows the task's manual and settings."""
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 4}  # pyright: ignore[reportIncompatibleVariableOverride]
 
     def __init__(self, task: Task, render_mode: str | None = None) -> None:
         if render_mode not in (None, "rgb_array"):
             raise ValueError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}")
-        self.task, self.render_mode = task, render_mode
+        self.task = task
+        self.render_mode = render_mode
         self.observation_names = task.observation_names
-        self.observation_space, self.action_space = task.observation_space(), task.action_space()
+        self.observation_space = task.observation_space()
+        self.action_space = task.action_space()
+        self.__doc__ = task.__doc__
+        self._spec: EnvSpec | None = None
         self._supply = Supply(task, 1)
+        self._packed = np.empty((0, 0, 0))
+        self._episode = 0
         self._parameters = task.parameters.copy()
-        self._packed, self._episode = np.empty((0, 0, 0)), 0
-        self._parameters["t"] = task.clock.steps
+        self._parameters["t"] = task.clock.steps  # no episode is running
+        self._request = DISCRETE if task.discrete else CONTINUOUS
         self._plain_action = int if task.discrete else None
-        self._extras = task.instruments > 1 or render_mode is not None
-        self._trail: list[dict[str, Any]] = []
+        self._position_name, _, *self._further_names = task.info_rows
+        self._has_extras = bool(self._further_names) or render_mode is not None
+        self._trail: list[Info] = []
         self._bind()
 
     def _bind(self) -> None:
-        self._state = self._parameters["lane"][0]
+        self._lane = self._parameters["lane"][0, :, 0]
         self._obs = self._parameters["seen"][0, : len(self.observation_names), 0]
-        self._kernel = entry_point(self.task.rules.step_one, self._parameters, self._packed, 0.0, 0)
+        self._kernel = entry_point(self.task.kernels.advance_one, self._parameters, self._packed, 0.0, START)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_kernel": None}
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_kernel": None}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = state
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
         self._bind()
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    @property
+    def spec(self) -> EnvSpec | None:
+        """With the episode's length filled in, which wrappers such as `TimeAwareObservation` read."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:  # pyright: ignore[reportIncompatibleVariableOverride]
+        self._spec = spec and dataclasses.replace(spec, max_episode_steps=self.task.clock.steps)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, Info]:
+        if options:
+            refuse_unknown_options(options)
         if seed is not None:
             super().reset(seed=seed)
-            self._supply.restart()
         self._packed, self._episode = self._supply.take(1, self.np_random)
-        _, position, cost, _ = self._kernel(self._parameters, self._packed, 0.0, self._episode)
-        info = {"position": position, "cost": cost}
-        if self._extras:
+        _, position, cost, _ = self._kernel(self._parameters, self._packed, self._episode, START)
+        info = {self._position_name: position, "cost": cost}
+        if self._has_extras:
             self._trail = []
             self._extend(info)
         return self._obs.copy(), info
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        reward, position, cost, done = self._kernel(
-            self._parameters,
-            self._packed,
-            action if type(action) is self._plain_action else self._read(action),
-            -1,
-        )
-        if reward != reward:
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        order = action if type(action) is self._plain_action else self._read(action)
+        reward, position, cost, done = self._kernel(self._parameters, self._packed, order, self._request)
+        if reward != reward:  # NaN, the kernel's refusal
             if done:
                 raise gym.error.ResetNeeded("no episode is running: call reset() before step()")
             raise self.task.refuse(action)
-        info = {"position": position, "cost": cost}
-        if self._extras:
+        info = {self._position_name: position, "cost": cost}
+        if self._has_extras:
             self._extend(info)
         return self._obs.copy(), reward, done, False, info
 
     def _read(self, action: Any) -> float:
+        """The first instrument's order. Those of the others go straight into the lane."""
         try:
             if type(action) is np.int64:
                 return float(action)
             if self._plain_action or self.task.instruments == 1:
-                return np.asarray(action).item() + 0.0
-            order, self._state[ledger.SECOND_ORDER, 0] = np.asarray(action, dtype=float)
+                return np.asarray(action).item() + 0.0  # the sum refuses text
+            orders = np.asarray(action, dtype=float).reshape(self.task.instruments)
         except (TypeError, ValueError):
             raise ValueError(f"the action must fit {self.action_space}, not {action!r:.80}") from None
-        return order
+        self._lane[self.task.layout.order] = orders
+        return orders.item(0)
 
-    def _extend(self, info: dict[str, Any]) -> None:
-        if self.task.instruments > 1:
-            info["option_position"] = float(self._state[ledger.SECOND, 0])
-        self._trail.append(info.copy())
+    def _extend(self, info: Info) -> None:
+        for name in self._further_names:
+            info[name] = self._lane.item(self.task.info_rows[name])
+        if self.render_mode:
+            self._trail.append(info.copy())
 
-    def tape(self) -> dict[str, Array]:
+    def tape(self) -> Tape:
         """The current episode's whole tape, future included: for checks and pictures, never for a policy."""
         if not self._packed.size:
             raise gym.error.ResetNeeded("there is no episode yet: call reset() first")
@@ -99,10 +120,13 @@ class SingleEnv(gym.Env[Array, Any]):
 
     def summary(self) -> dict[str, float]:
         """The finished episode's cost in currency and in the desk's other units."""
-        tape, cost = self.tape(), self._state[ledger.COST]
+        tape = {name: column[:, None] for name, column in self.tape().items()}
         if self._parameters["t"][0] < self.task.clock.steps:
             raise ValueError("summary() needs a finished episode")
-        measures = self.task.measures({name: column[:, None] for name, column in tape.items()}, cost)
+        layout = self.task.layout
+        lane = self._lane[:, None]
+        cost = lane[ACCOUNT.cost]
+        measures = self.task.measures(tape, cost, shaped(layout.shape.state, iter(lane[layout.state])))
         return {name: value.item() for name, value in ({"cost": cost} | measures).items()}
 
     def render(self) -> Any:
@@ -110,4 +134,5 @@ class SingleEnv(gym.Env[Array, Any]):
             return None
         from .render import picture
 
-        return picture(self.task.name, self.tape(), self._trail)
+        positions = [info[self._position_name] for info in self._trail]
+        return picture(self.task.name, self.tape(), positions, [info["cost"] for info in self._trail])

@@ -1,26 +1,36 @@
 """Many episodes at once, as a native `gymnasium.vector.VectorEnv`."""
 
-import copy
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from ..core import ledger
-from ..core.batch import Batch, Supply
+from ..core.batch import Batch
+from ..core.supply import Supply
 from ..core.tape import Array
 from ..core.task import Task
+from .options import refuse_unknown_options
+from .row_major import row_major
 
 Info = dict[str, Any]
+Step = tuple[Array, Array, Array, Array, Info]
+
+
+class Cohort(NamedTuple):
+    """Lanes that were reset together, and so share a clock."""
+
+    lanes: Array
+    batch: Batch
 
 
 class VectorEnv(gym.vector.VectorEnv[Array, Any, Array]):
     """A task in `num_envs` lanes, with any of Gymnasium's three autoreset modes.
 
     Episodes have one length, so lanes move in lockstep as one `Batch`. A `reset_mask` that picks only
-    some lanes splits them into cohorts, each a `Batch` with its own clock.
+    some lanes splits them into cohorts. With `max_episode_steps`, episodes are truncated at that step.
     """
 
     def __init__(
@@ -29,11 +39,15 @@ class VectorEnv(gym.vector.VectorEnv[Array, Any, Array]):
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
     ) -> None:
         if render_mode is not None:
             raise ValueError("render_mode needs a single env, or make_vec(vectorization_mode='sync')")
+        if max_episode_steps is not None and max_episode_steps < 1:
+            raise ValueError(f"max_episode_steps must be at least 1, not {max_episode_steps}")
         self._supply = Supply(task, num_envs)
-        self.task, self.num_envs = task, int(num_envs)
+        self.task = task
+        self.num_envs = int(num_envs)
         self.autoreset_mode = _mode(autoreset_mode)
         self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
         self.observation_names = task.observation_names
@@ -41,73 +55,87 @@ class VectorEnv(gym.vector.VectorEnv[Array, Any, Array]):
         self.single_action_space = task.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._cohorts: list[tuple[Array, Batch]] = []
-        self._true = np.ones(self.num_envs, bool)
+        self.__doc__ = task.__doc__
+        self._truncates_at = max_episode_steps
+        self._ends_at = min(task.clock.steps, max_episode_steps or task.clock.steps)
+        self._cohorts: list[Cohort] = []
+        self._all = np.ones(self.num_envs, bool)
 
-    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
-        mask = np.asarray((options or {}).get("reset_mask", self._true))
-        if mask.dtype != bool or mask.shape != self._true.shape:
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Array, Info]:
+        refuse_unknown_options(options, known=["reset_mask"])
+        mask = np.asarray((options or {}).get("reset_mask", self._all))
+        if mask.dtype != bool or mask.shape != self._all.shape:
             raise ValueError(f"options['reset_mask'] must be {self.num_envs} booleans")
         if not self._cohorts and not mask.all():
             raise gym.error.ResetNeeded("the first reset() must reset every lane")
-        if isinstance(seed, list | tuple | np.ndarray):  # lanes share one stream, seeded by them all
-            given = [int(each) for each in seed if each is not None]
-            seed = int(np.random.SeedSequence(given).generate_state(1)[0]) if given else None
-        if seed is not None:
-            super().reset(seed=seed)
-            self._supply.restart()
+        super().reset(seed=self._one_seed(seed))
         self._restart(mask)
         return self._obs(), self._info()
 
-    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
+    def _one_seed(self, seed: int | Sequence[int | None] | None) -> int | None:
+        """Lanes share one random stream, which a list of seeds sets together."""
+        if not isinstance(seed, Sequence | np.ndarray):
+            return seed
+        if len(seed) != self.num_envs:
+            raise ValueError(f"a list of seeds needs one for each of {self.num_envs} lanes, not {len(seed)}")
+        given = [int(each) for each in seed if each is not None]
+        return int(np.random.SeedSequence(given).generate_state(1)[0]) if given else None
+
+    def step(self, actions: Any) -> Step:
         if len(self._cohorts) != 1:
             return self._step_cohorts(np.asarray(actions))
         lanes, batch = self._cohorts[0]
-        if batch.done:
+        if batch.t == self._ends_at:
             self._check_autoreset()
             batch = self._start(self.num_envs)
-            self._cohorts = [(lanes, batch)]
+            self._cohorts = [Cohort(lanes, batch)]
         else:
             batch.step(actions)
-        terminated = self._true.copy() if batch.done else np.zeros(self.num_envs, bool)
-        return self._report(batch.state[ledger.REWARD].copy(), terminated, batch.done)
+        if batch.t == self._ends_at:
+            return self._ending(batch.reward.copy(), np.full(self.num_envs, batch.t))
+        terminated = np.zeros(self.num_envs, bool)
+        return self._obs(), batch.reward.copy(), terminated, terminated.copy(), self._info()
 
-    def _step_cohorts(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+    def _step_cohorts(self, actions: Array) -> Step:
         if not self._cohorts:
             raise gym.error.ResetNeeded("no episode is running: call reset() before step()")
         if actions.shape[:1] != (self.num_envs,):
             raise ValueError(f"expected one action for each of {self.num_envs} lanes, not {actions.shape}")
-        finished, stepped = np.zeros(self.num_envs, bool), []
+        finished = np.zeros(self.num_envs, bool)
+        stepped = []
         for lanes, batch in self._cohorts:
-            batch = copy.copy(batch)  # so that an illegal action in a later cohort changes nothing
-            if batch.done:
+            batch = batch.copy()  # so that an illegal action in a later cohort changes nothing
+            if batch.t == self._ends_at:
                 self._check_autoreset()
                 finished[lanes] = True
             else:
-                batch.state = batch.state.copy()
                 batch.step(actions[lanes])
-            stepped.append((lanes, batch))
+            stepped.append(Cohort(lanes, batch))
         self._cohorts = stepped
         self._restart(finished)
-        terminated = self._gather([np.full(len(lanes), batch.done) for lanes, batch in self._cohorts])
-        reward = self._gather([batch.state[ledger.REWARD].copy() for _, batch in self._cohorts])
-        return self._report(reward, terminated, bool(terminated.any()))
+        reward = self._gather([batch.reward for _, batch in self._cohorts])
+        clocks = self._gather([np.full(batch.lanes, batch.t) for _, batch in self._cohorts])
+        return self._ending(reward, clocks)
 
-    def _report(
-        self, reward: Array, terminated: Array, ended: bool
-    ) -> tuple[Array, Array, Array, Array, Info]:
-        obs, info = self._obs(), self._info()
-        if ended and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            final_obs = np.fromiter(np.ascontiguousarray(obs), object, self.num_envs)
-            final_obs[~terminated] = None
-            final_info = {
-                key: np.where(terminated, value, value.dtype.type(0)) for key, value in info.items()
-            }
-            self._restart(terminated)
-            obs, info = self._obs(), self._info()
-            info |= {"final_obs": final_obs, "_final_obs": terminated.copy()}
-            info |= {"final_info": final_info, "_final_info": terminated.copy()}
-        return obs, reward, terminated, np.zeros(self.num_envs, bool), info
+    def _ending(self, reward: Array, clocks: Array) -> Step:
+        """The result of a step that may have ended some lanes, given the step that each has reached."""
+        terminated = clocks == self.task.clock.steps
+        truncated = clocks == (self._truncates_at or -1)
+        obs = self._obs()
+        info = self._info()
+        ended = terminated | truncated
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+            final_obs = np.fromiter(obs, object, self.num_envs)
+            final_obs[~ended] = None
+            final_info = {key: np.where(ended, value, value.dtype.type(0)) for key, value in info.items()}
+            self._restart(ended)
+            obs = self._obs()
+            info = self._info()
+            info |= {"final_obs": final_obs, "_final_obs": ended.copy()}
+            info |= {"final_info": final_info, "_final_info": ended.copy()}
+        return obs, reward, terminated, truncated, info
 
     def _check_autoreset(self) -> None:
         if self.autoreset_mode is AutoresetMode.DISABLED:
@@ -123,29 +151,31 @@ class VectorEnv(gym.vector.VectorEnv[Array, Any, Array]):
             if staying.size:
                 if staying.size < lanes.size:
                     batch.keep(staying)
-                kept.append((lanes[staying], batch))
+                kept.append(Cohort(lanes[staying], batch))
         fresh = np.flatnonzero(mask)
-        self._cohorts = [*kept, (fresh, self._start(fresh.size))] if fresh.size else kept
+        if fresh.size:
+            kept.append(Cohort(fresh, self._start(fresh.size)))
+        self._cohorts = kept
 
     def _gather(self, parts: list[Array]) -> Array:
         """Per-cohort arrays, whose last axis is the lane, as one array in lane order."""
         whole = np.empty((*parts[0].shape[:-1], self.num_envs), parts[0].dtype)
-        for (lanes, _), part in zip(self._cohorts, parts, strict=True):
-            whole[..., lanes] = part
+        for cohort, part in zip(self._cohorts, parts, strict=True):
+            whole[..., cohort.lanes] = part
         return whole
 
     def _obs(self) -> Array:
         if len(self._cohorts) == 1:
-            return self._cohorts[0][1].obs.copy().T
-        return self._gather([batch.obs for _, batch in self._cohorts]).T
+            return row_major(self._cohorts[0].batch.obs)
+        return row_major(self._gather([batch.obs for _, batch in self._cohorts]))
 
     def _info(self) -> Info:
-        info = self._cohorts[0][1].info()
+        info = self._cohorts[0].batch.info()
         if len(self._cohorts) > 1:
             parts = [batch.info() for _, batch in self._cohorts]
             info = {key: self._gather([part[key] for part in parts]) for key in info}
         for key in list(info):
-            info["_" + key] = self._true.copy()
+            info["_" + key] = self._all.copy()
         return info
 
 

@@ -1,107 +1,142 @@
-"""Episodes in lockstep, and the supply of episodes that feeds them."""
+"""Episodes in lockstep."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from . import ledger
-from .tape import MAX_CELLS, Array, chunks
+from .layout import ACCOUNT
+from .named import shaped
+from .stages import CONTINUOUS, DIRECT, DISCRETE, LOOK, START
+from .tape import Array
 from .task import Task
 
 
 class Batch:
-    """`lanes` episodes of a packed tape, from `first` on, all at the same step."""
+    """`lanes` episodes of a packed tape, from episode `first` on, all at the same step `t`.
 
-    def __init__(self, task: Task, packed: Array, first: int, lanes: int) -> None:
-        self.task, self.packed, self.first, self.t = task, packed, first, 0
-        self.state = np.empty((ledger.ROWS, lanes))
-        self.obs = np.empty((len(task.observation_names), lanes), np.float32)
-        """The latest observations, one column per lane. Each step makes a new array."""
-        task.rules.begin(task.parameters, packed, self.state, self.obs, first)
+    Its properties are views with one entry per lane, which the next step overwrites.
+    """
+
+    def __init__(self, task: Task, packed: Array, first: int = 0, lanes: int | None = None) -> None:
+        self.task = task
+        self.lanes = packed.shape[2] - first if lanes is None else lanes
+        self.t = 0
+        self._packed = packed
+        self._first = first
+        self._advance = task.kernels.advance
+        self._matrix = np.empty((task.layout.rows, self.lanes))
+        self.obs = np.empty((len(task.observation_names), self.lanes), np.float32)
+        """The latest observations, `(observations, lanes)`. Each step makes a new array."""
+        self._request(START)
 
     @property
     def done(self) -> bool:
         return self.t == self.task.clock.steps
 
     @property
+    def reward(self) -> Array:
+        return self._matrix[ACCOUNT.reward]
+
+    @property
+    def cost(self) -> Array:
+        """So far, in currency."""
+        return self._matrix[ACCOUNT.cost]
+
+    @property
+    def trading_cost(self) -> Array:
+        """Of the last step."""
+        return self._matrix[ACCOUNT.trading_cost]
+
+    @property
+    def pnl(self) -> Array:
+        """Of the last step."""
+        return self._matrix[ACCOUNT.pnl]
+
+    @property
     def held(self) -> Array:
         """The position that the next trade starts from, `(instruments, lanes)`."""
-        return self.state[ledger.HELD : ledger.HELD + self.task.instruments]
+        return self._matrix[self.task.layout.held]
 
-    def step(self, actions: Any) -> None:
-        """Take one action per lane. An illegal action changes nothing."""
-        task, lanes = self.task, self.state.shape[1]
-        width = 1 if task.discrete else task.instruments
-        given = np.asarray(actions)
-        if given.shape != (lanes, width) and (width > 1 or given.shape != (lanes,)):
-            raise ValueError(f"expected {width} action value(s) for each of {lanes} lanes, not {given.shape}")
-        if given.dtype.kind not in "iufb":
-            raise task.refuse(actions)
-        self.state[ledger.ORDER : ledger.ORDER + width] = given.T
-        self._advance(task.parameters, actions)
+    @property
+    def positions(self) -> Array:
+        """The positions as `info` gives them, `(instruments, lanes)`."""
+        return self._matrix[self.task.layout.position]
 
-    def trade(self, target: Any) -> None:
-        """Trade straight to positions that broadcast to `(instruments, lanes)`, within the rules' limits."""
-        direct = self.task.parameters.copy()
-        direct["action_kind"] = ledger.DIRECT
-        self.state[ledger.ORDER : ledger.ORDER + self.task.instruments] = target
-        self._advance(direct, target)
-
-    def _advance(self, parameters: Array, actions: Any) -> None:
-        obs = np.empty_like(self.obs)
-        if not self.task.rules.step(parameters, self.packed, self.state, obs, self.t, self.first):
-            raise self.task.refuse(actions)
-        self.obs = obs
-        self.t += 1
-
-    def place(self, t: int, held: Any) -> None:
-        """Jump to step t, holding the given positions."""
-        self.t, self.held[:] = t, held
-        self.task.rules.observe(self.task.parameters, self.packed, self.state, self.obs, t, self.first)
+    @property
+    def state(self) -> Any:
+        """The task's own named state."""
+        layout = self.task.layout
+        return shaped(layout.shape.state, iter(self._matrix[layout.state]))
 
     def info(self) -> dict[str, Array]:
-        rows = {"position": ledger.POSITION, "cost": ledger.COST}
-        if self.task.instruments > 1:
-            rows["option_position"] = ledger.SECOND
-        return {name: self.state[row].copy() for name, row in rows.items()}
+        """Copies of what an env reports beside the observation."""
+        return {name: self._matrix[row].copy() for name, row in self.task.info_rows.items()}
+
+    def step(self, actions: ArrayLike) -> None:
+        """Take one action of the task's action space per lane. An illegal action changes nothing."""
+        task = self.task
+        width = 1 if task.discrete else task.instruments
+        given = np.asarray(actions)
+        if given.shape != (self.lanes, width) and (width > 1 or given.shape != (self.lanes,)):
+            raise ValueError(
+                f"expected {width} action value(s) for each of {self.lanes} lanes, not {given.shape}"
+            )
+        if given.dtype.kind not in "iufb":
+            raise task.refuse(actions)
+        first_order = task.layout.order.start
+        self._matrix[first_order : first_order + width] = given.T
+        if not self._request(DISCRETE if task.discrete else CONTINUOUS):
+            raise task.refuse(actions)
+        self.t += 1
+
+    def trade(self, target: ArrayLike) -> None:
+        """Step by trading as near as the rules allow to positions, `(instruments, lanes)` or fewer."""
+        self._matrix[self.task.layout.order] = target
+        if not self._request(DIRECT):
+            raise ValueError(f"target positions must be finite, not {target!r:.80}")
+        self.t += 1
+
+    def place(
+        self, t: int, *, held: ArrayLike | None = None, cost: ArrayLike | None = None, **state: ArrayLike
+    ) -> None:
+        """Jump to step t, with the positions `held`, the `cost` so far and other named state as given."""
+        self.t = t
+        if held is not None:
+            self.held[:] = held
+        if cost is not None:
+            self.cost[:] = cost
+        rows = self.state._asdict()
+        for name, value in state.items():
+            rows[name][:] = value
+        self._request(LOOK)
+
+    def copy(self) -> Self:
+        """A batch in the same state that moves on its own."""
+        twin = copy.copy(self)
+        twin._matrix = self._matrix.copy()
+        return twin
 
     def keep(self, lanes: Array) -> None:
         """Drop all lanes but these."""
-        self.packed, self.first = np.ascontiguousarray(self.packed[:, :, self.first + lanes]), 0
-        self.state, self.obs = self.state.take(lanes, axis=1), self.obs.take(lanes, axis=1)
+        self._packed = np.ascontiguousarray(self._packed[:, :, self._first + lanes])
+        self._first = 0
+        self._matrix = self._matrix.take(lanes, axis=1)
+        self.obs = self.obs.take(lanes, axis=1)
+        self.lanes = len(lanes)
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_advance": None}
 
-class Supply:
-    """Episodes in the market's order, drawn ahead in blocks that grow, so a seeded reset stays cheap."""
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._advance = self.task.kernels.advance
 
-    def __init__(self, task: Task, lanes: int) -> None:
-        if isinstance(lanes, bool) or not isinstance(lanes, int | np.integer) or lanes < 1:
-            raise ValueError(f"num_envs must be a whole number above 0, not {lanes!r}")
-        self._shape = (task.clock.steps + 1, len(task.columns + task.features))
-        if int(lanes) * (self._shape[0] * self._shape[1] + ledger.ROWS) > MAX_CELLS:
-            raise ValueError(
-                f"{lanes:,} lanes x {self._shape[0]:,} prices x {self._shape[1]} columns is past the limit "
-                f"of {MAX_CELLS:,} values; lower num_envs or steps"
-            )
-        self.task = task
-        self._ahead = min(2048, chunks(2048, task.clock.steps)[0].stop)
-        self.restart()
-
-    def restart(self) -> None:
-        self._block, self._used, self._drawn = np.empty((*self._shape, 0)), 0, 0
-
-    def take(self, episodes: int, rng: np.random.Generator) -> tuple[Array, int]:
-        """A packed tape, and where in it the next `episodes` episodes start."""
-        if self._used + episodes > self._block.shape[2]:
-            self._refill(episodes * max(1, min(7 * self._drawn, self._ahead) // episodes), rng)
-        self._used += episodes
-        return self._block, self._used - episodes
-
-    def _refill(self, episodes: int, rng: np.random.Generator) -> None:
-        spare = self._block.shape[2] - self._used
-        block = np.empty((*self._shape, spare + episodes))
-        block[:, :, :spare] = self._block[:, :, self._used :]
-        for part in chunks(episodes, self.task.clock.steps):
-            tape = self.task.sample(part.stop - part.start, rng, self._drawn + part.start, rich=False)
-            self.task.pack(tape, block[:, :, spare + part.start : spare + part.stop])
-        self._block, self._used, self._drawn = block, 0, self._drawn + episodes
+    def _request(self, request: int) -> bool:
+        obs = np.empty_like(self.obs)
+        parameters = self.task.parameters
+        accepted = self._advance(parameters, self._packed, self._matrix, obs, self.t, self._first, request)
+        if accepted:
+            self.obs = obs
+        return accepted

@@ -29,6 +29,9 @@ def formula(function: Function) -> Function:
     return decorate(function)
 
 
+rule = formula
+
+
 def note_formulas_in(module: str) -> None:
     """Have the cache of every kernel that can reach this module follow its source."""
     _modules_with_formulas.add(module)
@@ -105,12 +108,3 @@ def _is_constant(value: object) -> bool:
     if isinstance(value, tuple):
         return all(map(_is_constant, value))
     return isinstance(value, Number)
-
-
-rule = formula
-
-
-def view(function: Function) -> Function:
-    """A `formula` that returns a view of an array, which Numba allows only when it is inlined."""
-    decorate = cast(Callable[[Function], Function], register_jitable(inline="always", _nrt=True))
-    return decorate(function)

@@ -1,16 +1,97 @@
 """What a run minimises: the measures of cost, and the rewards whose sum estimates them."""
 
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from .compiled import rule
-from .config import Config
+from .compiled import formula
+from .config import Config, unknown
+from .rules import Number, positive_part
 from .tape import Array
 
-PER_STEP, MEAN_STD, ENTROPIC, CVAR = range(4)
-_CODES = {"mean-std": MEAN_STD, "entropic": ENTROPIC, "cvar": CVAR}
+_LARGEST_EXPONENT = 30.0  # entropic utility is linear beyond e^30, so that rewards stay finite
+
+
+class Anchors(NamedTuple):
+    """What a utility knows beside the cost. `centre` and `spread` are in currency."""
+
+    centre: float
+    spread: float
+    weight: float
+    level: float
+    risk_aversion: float
+
+
+Utility = Callable[[Number, Anchors], Number]
+Centre = Callable[[Array, Anchors], float]
+
+
+def _mean(cost: Array, anchors: Anchors) -> float:
+    return float(cost.mean())
+
+
+class Measure(NamedTuple):
+    """One kind of objective. Add your own with `register_objective`."""
+
+    description: str
+    """In words, with `{weight}`, `{level}` and `{risk_aversion}` standing for those settings."""
+    utility: Utility | None = None
+    """u(C), a `@formula` whose mean over episodes is the measure. None for a sum over steps."""
+    centre: Centre = _mean
+    """The `centre` at which that holds, from a sample of costs. The `spread` is their s.d."""
+
+
+@formula
+def step_charge(trading_cost: Number, pnl: Number, penalty: float) -> Number:
+    """What one step adds to a per-step objective: its change in cost, plus penalty x pnl^2."""
+    return trading_cost - pnl + penalty * pnl * pnl
+
+
+@formula
+def _mean_std(cost: Number, anchors: Anchors) -> Number:
+    excess = cost - anchors.centre
+    return cost + anchors.weight * (excess * excess / anchors.spread + anchors.spread) / 2
+
+
+@formula
+def _entropic(cost: Number, anchors: Anchors) -> Number:
+    exponent = anchors.risk_aversion * (cost - anchors.centre)
+    capped = np.minimum(exponent, _LARGEST_EXPONENT)
+    return anchors.centre + (np.exp(capped) * (1 + exponent - capped) - 1) / anchors.risk_aversion
+
+
+def _certainty_equivalent(cost: Array, anchors: Anchors) -> float:
+    worst = cost.max()  # taken out first, so that no exponential overflows
+    weights = np.exp(anchors.risk_aversion * (cost - worst))
+    return float(worst + np.log(weights.mean()) / anchors.risk_aversion)
+
+
+@formula
+def _cvar(cost: Number, anchors: Anchors) -> Number:
+    """Rockafellar and Uryasev's."""
+    return anchors.centre + 1 / (1 - anchors.level) * positive_part(cost - anchors.centre)
+
+
+def _quantile(cost: Array, anchors: Anchors) -> float:
+    return float(np.quantile(cost, anchors.level, method="inverted_cdf"))
+
+
+OBJECTIVES = {
+    "cost": Measure("expected cost"),
+    "mean-variance": Measure("expected cost + {risk_aversion:g} * sum of squared step P&L"),
+    "mean-std": Measure("mean + {weight:g} s.d. of cost", _mean_std),
+    "entropic": Measure(
+        "entropic risk of cost at risk aversion {risk_aversion:g}", _entropic, _certainty_equivalent
+    ),
+    "cvar": Measure("CVaR of cost at {level:.4g}", _cvar, _quantile),
+}
+
+
+def register_objective(kind: str, description: str, utility: Utility, centre: Centre = _mean) -> None:
+    """Make `objective=kind` minimise the mean of `utility(cost, anchors)`. `Measure` explains the rest."""
+    OBJECTIVES[kind] = Measure(description, utility, centre)
 
 
 class Objective(Config):
@@ -24,12 +105,12 @@ class Objective(Config):
     | `entropic` | log E[exp(risk_aversion * C)] / risk_aversion |
     | `cvar` | the mean of the worst `1 - level` of C |
 
-    The last three are terminal. Each is the least expected `utility` over its anchors, so rewards
-    need the anchors: `centre` is the mean of C (for `cvar`, its quantile at `level`) and `spread` its
-    s.d., under a good policy. The task guesses them when they are left out.
+    The last three are terminal: they depend on the final cost alone. Each is the least expected utility
+    over its anchors, so rewards need the anchors: `centre` is the mean of C (for `cvar`, its quantile at
+    `level`) and `spread` its s.d., under a good policy. The task guesses them when they are left out.
     """
 
-    kind: Literal["cost", "mean-variance", "mean-std", "entropic", "cvar"] = "mean-variance"
+    kind: str = "mean-variance"
     weight: float = Field(default=1.5, ge=0)
     level: float = Field(default=0.95, gt=0, lt=1)
     centre: float | None = None
@@ -37,59 +118,56 @@ class Objective(Config):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_name(cls, given: Any) -> Any:
+    def _from_name(cls, given: object) -> object:
         return {"kind": given} if isinstance(given, str) else given
 
+    @field_validator("kind")
+    @classmethod
+    def _known(cls, kind: str) -> str:
+        if kind not in OBJECTIVES:
+            raise ValueError(unknown("objective", kind, OBJECTIVES))
+        return kind
+
     @property
-    def code(self) -> int:
-        return _CODES.get(self.kind, PER_STEP)
+    def measure(self) -> Measure:
+        return OBJECTIVES[self.kind]
 
     @property
     def terminal(self) -> bool:
-        return self.code != PER_STEP
+        return self.measure.utility is not None
+
+    def penalty(self, risk_aversion: float) -> float:
+        """What each step is charged for a unit of squared P&L."""
+        return risk_aversion if self.kind == "mean-variance" else 0.0
 
     def describe(self, risk_aversion: float) -> str:
-        kind = "cost" if self.kind == "mean-variance" and not risk_aversion else self.kind
-        return {
-            "cost": "expected cost",
-            "mean-variance": f"expected cost + {risk_aversion:g} * sum of squared step P&L",
-            "mean-std": f"mean + {self.weight:g} s.d. of cost",
-            "entropic": f"entropic risk of cost at risk aversion {risk_aversion:g}",
-            "cvar": f"CVaR of cost at {self.level:.4g}",
-        }[kind]
+        """The measure in words."""
+        if not self.terminal and not self.penalty(risk_aversion):
+            return OBJECTIVES["cost"].description
+        return self.measure.description.format(
+            weight=self.weight, level=self.level, risk_aversion=risk_aversion
+        )
 
-    def anchored(self, cost: Array) -> "Objective":
+    def anchors(self, risk_aversion: float, guess: float) -> Anchors:
+        """The anchors as set, with `guess`, a typical cost, for those left out."""
+        centre = guess if self.centre is None else self.centre
+        return Anchors(centre, self.spread or guess, self.weight, self.level, risk_aversion)
+
+    def sample_anchors(self, cost: Array, risk_aversion: float) -> Anchors:
+        """The anchors at which the mean utility of a sample of costs is its measure."""
+        anchors = self.anchors(risk_aversion, 1.0)._replace(spread=float(cost.std()) or 1.0)
+        return anchors._replace(centre=self.measure.centre(cost, anchors))
+
+    def anchored(self, cost: Array, risk_aversion: float) -> "Objective":
         """This objective with any missing anchor taken from a sample of costs."""
-        centre = np.quantile(cost, self.level) if self.kind == "cvar" else cost.mean()
-        found = {"centre": float(centre), "spread": float(cost.std()) or None}
-        return self.model_copy(update={k: v for k, v in found.items() if getattr(self, k) is None})
+        found = self.sample_anchors(cost, risk_aversion)
+        centre = found.centre if self.centre is None else self.centre
+        spread = self.spread or float(cost.std()) or None
+        return self.model_copy(update={"centre": centre, "spread": spread})
 
     def terms(self, cost: Array, squared_pnl: Array, risk_aversion: float) -> Array:
         """One number per episode whose mean is the measure and whose scatter is its sampling error."""
-        if self.kind == "cost":
-            return cost
-        if self.kind == "mean-variance":
-            return cost + risk_aversion * squared_pnl
-        if self.kind == "entropic":
-            centre = cost.max() + np.log(np.exp(risk_aversion * (cost - cost.max())).mean()) / risk_aversion
-        elif self.kind == "cvar":
-            centre = np.quantile(cost, self.level, method="inverted_cdf")
-        else:
-            centre = cost.mean()
-        return utility(self.code, cost, centre, cost.std() or 1.0, self.coefficient(risk_aversion))
-
-    def coefficient(self, risk_aversion: float) -> float:
-        """The one number that `utility` needs beside the anchors."""
-        return {"mean-std": self.weight, "cvar": 1 / (1 - self.level)}.get(self.kind, risk_aversion)
-
-
-@rule
-def utility(code: int, cost: Any, centre: Any, spread: Any, coefficient: float) -> Any:
-    """u(C) for a terminal objective; for `cvar` it is Rockafellar and Uryasev's."""
-    excess = cost - centre
-    if code == MEAN_STD:
-        return cost + coefficient * (excess * excess / spread + spread) / 2
-    if code == CVAR:
-        return centre + coefficient * np.maximum(excess, 0.0)
-    power = np.minimum(coefficient * excess, 30.0)  # linear beyond e^30, so that rewards stay finite
-    return centre + (np.exp(power) * (1 + coefficient * excess - power) - 1) / coefficient
+        utility = self.measure.utility
+        if utility is None:
+            return cost + self.penalty(risk_aversion) * squared_pnl
+        return utility(cost, self.sample_anchors(cost, risk_aversion))

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Numbers = float | Array
+"""One number, or an array that broadcasts with the other arguments."""
 
 Tape = dict[str, Array]
 """Columns that broadcast to `(steps + 1, episodes)`. Row t is known at decision t unless it is hidden.
@@ -17,16 +19,24 @@ Tape = dict[str, Array]
 | `volume` | shares that the market trades during step t; hidden |
 | `expected_volume` | the forecast of `volume`, known in advance |
 | `liquidity` | divides temporary impact, 1 being normal; hidden |
+| `price_level` | multiplies temporary impact and the usual size of a move, 1 being the task's own price |
 | `implied_volatility`, `realised_volatility` | annualised; what options may be marked at |
 """
 
 MAX_STEPS = 10_000
+MAX_DAYS = 25_000
+MAX_AMOUNT = 1e12
+"""Of money, shares or anything else: far past any desk's, and far short of overflow when squared."""
 MAX_CELLS = 2**28
 """The most lanes x (steps + 1) x columns in one env: 2 GiB of float64."""
 
 # Freeing one large block tells glibc to keep a tape's worth of memory instead of returning it to the
 # system after every batch, whose page faults would double the time of a hedging step.
-np.empty(30 << 17)
+_LARGEST_KEPT_BYTES = 30 * 2**20
+np.empty(_LARGEST_KEPT_BYTES, np.uint8)
+
+_CHUNK_PRICES = 100_000  # in one column of a chunk, which then stays in the processor's cache
+_LEAST_CHUNK = 128  # episodes, or the work on each step would be mostly Python's
 
 
 class Clock(NamedTuple):
@@ -62,5 +72,5 @@ def full(tape: Tape, name: str) -> Array:
 
 def chunks(episodes: int, steps: int) -> list[slice]:
     """Runs of episodes small enough that their columns stay in the processor's cache."""
-    size = max(128, 100_000 // (steps + 1))
+    size = max(_LEAST_CHUNK, _CHUNK_PRICES // (steps + 1))
     return [slice(start, min(start + size, episodes)) for start in range(0, episodes, size)]

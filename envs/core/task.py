@@ -1,165 +1,179 @@
-"""What the two tasks have in common: their settings, and the face they show to adapters and planners."""
+"""What a task is: rules over a market's tape, declared by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, ClassVar, Generic, Literal, Self, cast
 
 import numpy as np
 from gymnasium import spaces
-from pydantic import Field, field_validator, model_validator
+from typing_extensions import TypeVar
 
-from ..markets import Market, Replay, as_market, draw
-from . import ledger
-from .config import Config
-from .objectives import Objective
-from .tape import MAX_STEPS, Array, Clock, Tape
+from ..markets import HasMoments, Market, Replay, draw, observed_columns, offered, units_of
+from .bins import Bins, usual_bins
+from .config import show_settings
+from .kernels import Kernels, compile_rules
+from .layout import ABSENT, ACCOUNT, BOUND, MAX_LEVELS, MAX_OBSERVATIONS, Layout, Settings, Shape
+from .named import leaves, shaped
+from .rules import Number, Rules, State
+from .tape import Array, Clock, Tape
+from .task_config import TaskConfig
 
+ConfigType = TypeVar("ConfigType", bound=TaskConfig, default=TaskConfig, covariant=True)
 
-class TaskConfig(Config):
-    """Settings of both tasks; docs/liquidation.md and docs/hedging.md explain each."""
-
-    days: float = Field(default=1, gt=0, le=25_000)
-    steps: int = Field(default=20, ge=1, le=MAX_STEPS)
-    days_per_year: float = Field(default=250, ge=1, le=366)
-    market: Any = None
-    spot: float | None = Field(default=None, gt=0, le=1e12)
-    drift: float | None = None
-    volatility: float | None = Field(default=None, ge=0)
-    action_type: Literal["discrete", "continuous"] = "discrete"
-    action_levels: tuple[float, ...] | None = Field(default=None, min_length=2, max_length=ledger.MAX_LEVELS)
-    lot_size: float | None = Field(default=None, gt=0)
-    objective: Objective = Objective.model_construct()
-    risk_aversion: float = Field(default=0, ge=0, le=1e12)
-    reward_scale: float | None = Field(default=None, gt=0)
-    control_variate: bool = False
-
-    @field_validator("market")
-    @classmethod
-    def _build_market(cls, given: Any) -> Market | Replay | None:
-        return None if given is None else as_market(given)
-
-    @model_validator(mode="after")
-    def _check_shared(self) -> Self:
-        for name in ("spot", "drift"):
-            if self.market is not None and getattr(self, name) is not None:
-                raise ValueError(f"{name} belongs to the default market; with market=, set it there")
-        if self.action_levels and self.action_type == "continuous":
-            raise ValueError("action_levels needs action_type='discrete'")
-        if self.objective.kind == "entropic" and not self.risk_aversion:
-            raise ValueError("objective 'entropic' needs a risk_aversion above 0")
-        if self.control_variate and self.market is not None and not hasattr(self.market, "moments"):
-            raise ValueError(
-                f"control_variate needs noise known to have zero mean, which {type(self.market).__name__} "
-                "cannot vouch for"
-            )
-        return self
-
-    def given(self, *names: str) -> dict[str, Any]:
-        """Those of the named settings that are not None."""
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+NOISE_COLUMNS = ("shock", "excess_variance")
+"""For the control variate: each price change less its mean, and the square of that less its variance."""
 
 
-class Task(ABC):
-    """Rules over a tape. A task holds no episode state, so any number of envs can share one."""
+@dataclass(frozen=True, kw_only=True)
+class Declaration:
+    """A task's rules, with the names and numbers that they work on. See `rules.py` for the named tuples."""
 
-    name: ClassVar[str]
-    config_type: ClassVar[type[TaskConfig]]
-    rules: ClassVar[Any]
-    """The module with the kernels `begin`, `observe`, `step` and `step_one`."""
-
-    position_names: ClassVar[tuple[str, ...]]
-    """The observations that give each instrument's position, from 0 at its lower limit to 1 at its upper."""
-    own_names: ClassVar[tuple[str, ...]]
-    """The observations that depend on the agent's trades. The rest belong to the market."""
-
-    limits: Array
-    """The lowest and highest position in each traded instrument, `(instruments, 2)`."""
-    last_trade: int
-    """The step at which whatever is still held must be traded away."""
-    volatility: float
-    """What the task assumes where the market does not say, in the units of its own setting."""
+    rules: Rules
+    terms: tuple[object, ...]
+    """The constants of the problem. One that is None compiles away."""
+    row: tuple[object, ...]
+    """What the rules read at each step: the name of a tape column or, where it never varies, a number."""
+    observation: tuple[object, ...]
+    """The name of each number that `rules.observe` gives, or None for one that is not shown."""
+    limits: Sequence[tuple[float, float]]
+    """The lowest and the highest position in each instrument."""
+    levels: Sequence[float]
+    """What the discrete actions stand for, unless `action_levels` is set."""
     cost_unit: float
     """A typical size of an episode's cost, in currency."""
+    reward_scale: float | None = None
+    """What divides rewards, unless that is set. By default, a step's share of `cost_unit`."""
+    features: Sequence[str] = ()
+    """Columns from `Task.derive` that are observed as they are. The market's observed columns follow."""
+    bins: Mapping[str, Bins] = field(default_factory=dict)
+    """How a table cuts each observation. Those left out get three bins of width one."""
+    info_names: Sequence[str] = ("position",)
+    """The key in `info` of each instrument's position."""
+    withholds: bool = False
+    """Whether rewards leave out `rules.unrealised`, and so pay cash flow alone."""
 
-    def __init__(self, config: TaskConfig, default_market: Market) -> None:
-        self.config: Any = config
+
+class Task(ABC, Generic[ConfigType]):
+    """Rules over a tape. A task holds no episode state, so any number of envs can share one.
+
+    A subclass sets `id` and `config_type`, and writes `default_market` and `declare`.
+    """
+
+    id: ClassVar[str]
+    """Its Gymnasium id, such as `qdesk/Hedging-v0`."""
+    config_type: ClassVar[type[TaskConfig]] = TaskConfig
+    steep: ClassVar[bool] = False
+    """Whether the cost to go swings far more with the position than with the action taken from it.
+    Tables then need fine bins of the position, and must explore near their greedy action."""
+    position_names: ClassVar[tuple[str, ...]] = ()
+    """The observations that give each instrument's position, from 0 at its lower limit to 1 at its upper."""
+    position_kind: ClassVar[Literal["inventory", "hedge"] | None] = None
+    """For planners: whether the position runs down to zero, a continuous action being the share of it to
+    trade; or tracks a `delta` observation, the action being a place between the limits."""
+    own_names: ClassVar[tuple[str, ...]] = ()
+    """The observations that depend on the agent's trades. The rest belong to the market."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        show_settings(cls, cls.config_type)
+
+    def __init__(self, /, **settings: object) -> None:
+        self.config = config = cast(ConfigType, cast(Any, self.config_type)(**settings))
         self.clock = Clock(config.steps, config.days, config.days_per_year)
-        self.market: Any = default_market if config.market is None else config.market
+        self.market = self.default_market() if config.market is None else config.market
         self.probe = draw(self.market, self.clock, 1, np.random.default_rng(0))
         """One episode, which tells what columns the market writes."""
         self.spot = float(self.probe["price"][0, 0])
-        self.penalty = config.risk_aversion if config.objective.kind == "mean-variance" else 0.0
-
-    def _assemble(
-        self,
-        columns: Sequence[str],
-        seen: Sequence[str],
-        features: Sequence[str],
-        levels: Sequence[float],
-        reward_scale: float,
-        **own: Any,
-    ) -> None:
-        """Lay out the packed tape, the observation, the action space and the kernels' parameters."""
-        config, objective = self.config, self.config.objective
-        observed = list(getattr(self.market, "observed", ()))
-        if missing := [name for name in observed if name not in self.probe]:
-            raise ValueError(f"the market lists {missing} as observed but writes no such column")
-        self.features = (*features, *(name for name in observed if name not in features))
-        self.columns = tuple(columns)
-        self.observation_names = ("time_left", *seen, *["cost"] * objective.terminal, *self.features)
-        if len(self.observation_names) > ledger.MAX_OBSERVATIONS:
-            raise ValueError(f"the observed columns pass the limit of {ledger.MAX_OBSERVATIONS} observations")
-        self.instruments = len(self.limits)
-        self.levels = np.array(levels, dtype=float)
+        self.penalty = config.objective.penalty(config.risk_aversion)
         self.discrete = config.action_type == "discrete"
-        self.reward_scale: float = config.reward_scale or reward_scale
-        self.parameters = np.zeros(1, np.dtype(ledger.FIELDS + self.rules.FIELDS, align=True))
-        values = {
-            "steps": config.steps,
-            "actions": len(levels) ** self.instruments,
-            "action_kind": ledger.DISCRETE if self.discrete else ledger.CONTINUOUS,
-            "objective": objective.code,
-            "features": len(self.features),
-            "observations": len(self.observation_names),
-            "shock": self.column("shock"),
-            "penalty": self.penalty,
-            "centre": self.cost_unit if objective.centre is None else objective.centre,
-            "spread": objective.spread or self.cost_unit,
-            "coefficient": objective.coefficient(config.risk_aversion),
-            "reward_scale": self.reward_scale,
-            "cost_unit": self.cost_unit,
-            "adjusted": config.control_variate,
-            "levels": np.pad(self.levels, (0, ledger.MAX_LEVELS - len(levels))),
-        }
-        for name, value in (values | own).items():
-            self.parameters[name] = value
+        self.known_moments = offered(self.market, HasMoments)
+        """The market, if it knows the mean and the variance of its moves."""
+        self._units = units_of(self.market)
 
-    def column(self, name: str) -> int:
-        """Where a column lies in the packed tape; 0, the price's place, stands for absent."""
-        return self.columns.index(name) if name in self.columns else 0
+        self.declared = declared = self.declare()
+        self.rules = declared.rules
+        self.terms: Any = declared.terms
+        self.limits = np.array(declared.limits, dtype=float)
+        """The lowest and highest position in each traded instrument, `(instruments, 2)`."""
+        self.instruments = len(self.limits)
+        self.levels = np.array(config.action_levels or declared.levels, dtype=float)
+        self.cost_unit = declared.cost_unit
+        usual_scale = declared.reward_scale or declared.cost_unit / config.steps**0.5
+        self.reward_scale = config.reward_scale or usual_scale
+
+        self.columns = self._ruled_columns()
+        """The tape columns that the rules read, in the order in which they are packed."""
+        self.features = tuple(dict.fromkeys([*declared.features, *observed_columns(self.market)]))
+        """The tape columns that are observed as they are, which are packed next."""
+        self.observation_names = self._observation_names()
+        arrival = self.row({name: column.flat[0] for name, column in self._checked_probe().items()})
+        state = self.rules.start(self.terms, arrival)
+        self.layout = Layout(Shape.of(self.terms, state, declared.row, declared.observation))
+        self.parameters = self._parameters()
+        first, *others = zip(declared.info_names, count(self.layout.position.start))
+        self.info_rows = dict([first, ("cost", ACCOUNT.cost), *others])
+        """The row of the matrix of lanes behind each key of `info`."""
+
+    @abstractmethod
+    def default_market(self) -> Market | Replay:
+        """The market when the settings name none."""
+
+    @abstractmethod
+    def declare(self) -> Declaration:
+        """The rules and their terms, once `config`, `clock`, `market`, `probe` and `spot` are set."""
+
+    def derive(self, tape: Tape, *, rich: bool) -> Tape:
+        """Columns that the task adds to the market's; if `rich`, also those that only baselines read."""
+        return {}
+
+    def measures(self, tape: Tape, cost: Array, state: State) -> dict[str, Array]:
+        """Each finished episode's cost in the other units that a desk quotes, and any further facts."""
+        return {}
+
+    @property
+    def name(self) -> str:
+        """`hedging` for `qdesk/Hedging-v0`."""
+        return self.id.rpartition("/")[2].rpartition("-v")[0].lower()
+
+    @property
+    def kernels(self) -> Kernels:
+        return compile_rules(self.rules, self.layout.shape, self.config.objective.measure.utility)
+
+    @property
+    def bins(self) -> dict[str, Bins]:
+        """How a table should cut each observation."""
+        own = self.declared.bins
+        return {name: own.get(name) or usual_bins(name, self.clock.steps) for name in self.observation_names}
+
+    @property
+    def choices(self) -> int:
+        """The number of discrete actions: every combination of a level for each instrument."""
+        return len(self.levels) ** self.instruments
 
     def observation_space(self) -> spaces.Box:
-        return spaces.Box(-ledger.BOUND, ledger.BOUND, (len(self.observation_names),), np.float32)
+        return spaces.Box(-BOUND, BOUND, (len(self.observation_names),), np.float32)
 
     def action_space(self) -> spaces.Space[Any]:
         if self.discrete:
-            return spaces.Discrete(len(self.levels) ** self.instruments)
+            return spaces.Discrete(self.choices)
         return spaces.Box(-1, 1, (self.instruments,), np.float32)
 
     def refuse(self, actions: object) -> ValueError:
         """The error for an illegal action."""
-        wanted = f"whole numbers from 0 to {self.parameters['actions'][0] - 1}"
-        return ValueError(f"actions must be {wanted if self.discrete else 'finite'}, not {actions!r:.80}")
+        wanted = f"whole numbers from 0 to {self.choices - 1}" if self.discrete else "finite"
+        return ValueError(f"actions must be {wanted}, not {actions!r:.80}")
 
-    def replace(self, /, **settings: Any) -> Self:
+    def replace(self, /, **settings: object) -> Self:
         """The same task with some settings changed. A new market takes the default market's place."""
-        kept = {name: getattr(self.config, name) for name in self.config.model_fields_set}
+        kept = {name: value for name, value in self.config if name in self.config.model_fields_set}
         if settings.get("market") is not None:
-            kept = {name: value for name, value in kept.items() if name not in ("spot", "drift")}
+            kept.pop("spot", None)
+            kept.pop("drift", None)
         if settings.get("action_type") == "continuous":
             kept.pop("action_levels", None)
-        kind: Any = type(self)
-        return kind(**kept | settings)
+        return type(self)(**kept | settings)
 
     def sample(self, episodes: int, rng: np.random.Generator, first: int = 0, *, rich: bool = True) -> Tape:
         """Episodes from the market, with the task's own columns. Replays start at row `first`."""
@@ -167,56 +181,93 @@ class Task(ABC):
 
     def prepare(self, tape: Tape, *, rich: bool = True) -> Tape:
         """Add the columns that the rules read and, if `rich`, those that baselines and planners read."""
-        tape = tape | self._derive(tape, rich)
-        if self.config.control_variate or (rich and hasattr(self.market, "moments")):
-            mean, variance = self.market.moments(self.clock, tape)
-            shock, excess = np.zeros_like(tape["price"]), np.zeros_like(tape["price"])
-            shock[:-1] = np.diff(tape["price"], axis=0) - mean
-            if variance is not None:
-                excess[:-1] = shock[:-1] ** 2 - variance
-            tape |= {"shock": shock, "excess_variance": excess}
-        return tape
+        prepared = tape | self.derive(tape, rich=rich)
+        if (self.config.control_variate or rich) and self.known_moments:
+            prepared |= _noise(tape["price"], *self.known_moments.moments(self.clock, tape))
+        return prepared
 
     def pack(self, tape: Tape, out: Array | None = None) -> Array:
         """The kernels' view of a prepared tape: `(steps + 1, columns, episodes)`."""
         names = self.columns + self.features
         rows, episodes = tape["price"].shape
         packed = np.empty((rows, len(names), episodes)) if out is None else out
-        units = getattr(self.market, "units", {})
+        units = self._units
         for k, name in enumerate(names):
             column = tape[name]
             if not np.isfinite(column).all():
                 raise ValueError(f"column {name!r} of the tape is not finite; check the market's settings")
-            packed[:, k] = column / units[name] if k >= len(self.columns) and name in units else column
+            is_feature = k >= len(self.columns)
+            packed[:, k] = column / units[name] if is_feature and name in units else column
         return packed
 
-    @abstractmethod
-    def _derive(self, tape: Tape, rich: bool) -> Tape:
-        """The task's own columns."""
+    def row(self, columns: Mapping[str, Number]) -> Any:
+        """What the rules take as `now` or `then`, from each tape column's values at that step."""
+        entries = leaves(self.declared.row)
+        values = (columns[entry] if isinstance(entry, str) else entry for entry in entries)
+        return shaped(self.declared.row, values)
 
-    @abstractmethod
-    def classical_action(self, obs: Array) -> Array:
-        """The discrete action nearest to the textbook rule, for each row of observations."""
+    def _ruled_columns(self) -> tuple[str, ...]:
+        names = ["price", *(entry for entry in leaves(self.declared.row) if isinstance(entry, str))]
+        if self.config.control_variate:
+            names.extend(NOISE_COLUMNS)
+        return tuple(dict.fromkeys(names))
 
-    @abstractmethod
-    def measures(self, tape: Tape, cost: Array) -> dict[str, Array]:
-        """Each episode's final cost in the other units that a desk quotes."""
+    def _observation_names(self) -> tuple[str, ...]:
+        names = ["time_left", *map(str, leaves(self.declared.observation))]
+        if self.config.objective.terminal:
+            names.append("cost")
+        if len(names) + len(self.features) > MAX_OBSERVATIONS:
+            raise ValueError(f"the observed columns pass the limit of {MAX_OBSERVATIONS} observations")
+        return (*names, *self.features)
 
-    # Planners see a step as a trade, whose cost is sum_k scale_k(market) * term_k(held, target),
-    # followed by the market's move, whose P&L is base + target . gain.
+    def _checked_probe(self) -> Tape:
+        """The probe with the task's columns, refused if the market's and the task's do not fit together."""
+        observed = observed_columns(self.market)
+        if missing := [name for name in observed if name not in self.probe]:
+            raise ValueError(f"the market lists {missing} as observed but writes no such column")
+        derived = self.derive(self.probe, rich=True)
+        taken = {*derived, *NOISE_COLUMNS, *self.observation_names[: -len(self.features) or None]}
+        if clashes := [name for name in observed if name in taken]:
+            raise ValueError(
+                f"the market's observed column {clashes[0]!r} shares a name with the task's own; rename it"
+            )
+        tape = self.prepare(self.probe, rich=False)
+        if missing := [name for name in self.columns if name not in tape]:
+            raise ValueError(f"{self.id} needs a market with the column {missing[0]!r}")
+        return tape
 
-    @abstractmethod
-    def cost_terms(self, held: Array, target: Array) -> Array:
-        """`(terms, m, n)` for positions `(instruments, m)` and `(instruments, n)`; huge if illegal."""
+    def _parameters(self) -> Array:
+        """The record that the kernels read."""
+        config = self.config
+        settings = Settings(
+            steps=config.steps,
+            choices=len(self.levels),
+            observations=len(self.observation_names),
+            features=len(self.features),
+            shock_column=self.columns.index("shock") if config.control_variate else ABSENT,
+            withholds=self.declared.withholds,
+            penalty=self.penalty,
+            reward_scale=self.reward_scale,
+            cost_unit=self.cost_unit,
+        )
+        record = np.zeros(1, self.layout.record_type)
+        for name, value in settings._asdict().items():
+            record[name] = value
+        record["anchors"][0, :, 0] = config.objective.anchors(config.risk_aversion, self.cost_unit)
+        record["terms"][0, :, 0] = leaves(self.terms)
+        record["limits"] = self.limits
+        record["levels"] = np.pad(self.levels, (0, MAX_LEVELS - len(self.levels)))
+        for k, entry in enumerate(leaves(self.declared.row)):
+            on_tape = isinstance(entry, str)
+            record["places"][0, k] = self.columns.index(entry) if on_tape else ABSENT
+            record["constants"][0, k] = 0.0 if on_tape else entry
+        return record
 
-    @abstractmethod
-    def cost_scales(self, tape: Tape) -> Array:
-        """`(terms, steps + 1, episodes)`."""
 
-    @abstractmethod
-    def exposure(self, now: Tape, then: Tape, t: Any) -> tuple[Array, Array]:
-        """`base` and `gain` (one row per instrument) from the columns at step t to those at t + 1."""
-
-    @abstractmethod
-    def price_exposure(self, now: Tape, position: Array) -> Array:
-        """The P&L's slope in the price, for positions `(n, instruments, 1, 1)`."""
+def _noise(price: Array, mean: Number, variance: Number | None) -> Tape:
+    shock = np.zeros_like(price)
+    excess_variance = np.zeros_like(price)
+    shock[:-1] = np.diff(price, axis=0) - mean
+    if variance is not None:
+        excess_variance[:-1] = shock[:-1] ** 2 - variance
+    return dict(zip(NOISE_COLUMNS, (shock, excess_variance), strict=True))

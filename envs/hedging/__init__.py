@@ -1,7 +1,6 @@
 """Hedging a book of options under trading costs."""
 
-from ..instruments.black_scholes import Quote, european, knock_out
-from .config import HedgingConfig, Option
+from .config import HedgingConfig
 from .task import Hedging
 
-__all__ = ["Hedging", "HedgingConfig", "Option", "Quote", "european", "knock_out"]
+__all__ = ["Hedging", "HedgingConfig"]

@@ -1,17 +1,22 @@
-"""The hedging task: its spaces, its tape columns, and its face for planners."""
+"""The hedging task: what it declares, and the marks and Greeks that it adds to a tape."""
 
 import math
-from typing import Any
+from functools import reduce
 
 import numpy as np
 
+from ..core.bins import UNUSED, Bins
+from ..core.planning import blank_row, trade_cost
+from ..core.rules import State
 from ..core.tape import Array, Tape, constant
-from ..core.task import Task
-from ..instruments.black_scholes import Quote
+from ..core.task import Declaration, Task
+from ..instruments import Option, PricesOptions, Quote
 from ..instruments.marks import Marker, trailing_volatility
-from ..markets import GeometricBrownian, Replay, underlying
-from . import rules
-from .config import HedgingConfig, Option
+from ..markets import GeometricBrownian, Replay, observed_columns, offered
+from . import rules, units
+from .config import HedgingConfig
+from .hedges import Hedge, hedges_of
+from .units import ASSUMED_VOLATILITY
 
 LEVELS = {
     "gap": (0, 0.12, 0.25, 0.4, 0.6, 0.92, 1),
@@ -21,8 +26,26 @@ LEVELS = {
 """Default discrete actions: the share of the gap to delta to close; or, as a share of the range between
 the position limits, an offset from delta or a height above the lower limit."""
 
+_BINS = {
+    "moneyness": UNUSED,
+    "delta": Bins(count=8, low=0, high=1),
+    "holding": UNUSED,
+    "gap": Bins(count=21, low=-0.7, high=0.7, root=True),
+    "option_holding": Bins(count=5, low=0.4, high=1),
+    "option_target": Bins(count=5, low=0.4, high=1),
+    "option_delta": UNUSED,
+    "relative_volatility": Bins(count=3, low=-0.9, high=0.6),
+}
+_EXOTIC_MONEYNESS = Bins(count=9, low=-2, high=2)
 
-class Hedging(Task):
+_HEDGING_ERROR = 0.2  # of the price's s.d. over the horizon: about what a hedged option still risks
+_LEAST_VOLATILITY = 1e-6  # keeps its logarithm finite
+_LEAST_GAMMA = 1e-12  # of a hedge option, to divide by
+_LEAST_PREMIUM = 1e-6  # of the cost unit, for cost to be quoted in percent of it
+_ROUNDING = 1e-9  # of the range between the limits
+
+
+class Hedging(Task[HedgingConfig]):
     """Hedge a book of options, by default one short at-the-money call, at the least cost and risk.
 
     | Observation | Meaning |
@@ -43,88 +66,137 @@ class Hedging(Task):
     The reward is `-(change in cost + risk_aversion * pnl^2) / reward_scale`.
     """
 
-    name, config_type = "hedging", HedgingConfig
-    rules = rules
-    config: HedgingConfig
+    id = "qdesk/Hedging-v0"
+    config_type = HedgingConfig
     position_names = ("holding", "option_holding")
+    position_kind = "hedge"
     own_names = (*position_names, "gap", "cost")
+    terms: rules.Terms
 
-    def __init__(self, /, **settings: Any) -> None:
-        config = HedgingConfig(**settings)
-        super().__init__(config, GeometricBrownian(**config.given("spot", "drift", "volatility")))
-        clock, hedge = self.clock, config.hedge_option
+    def default_market(self) -> GeometricBrownian:
+        return GeometricBrownian.model_validate(self.config.given("spot", "drift", "volatility"))
+
+    def declare(self) -> Declaration:
+        config = self.config
+        clock = self.clock
+        self._check_market()
+        self._own_model = config.marks == "model" and config.volatility is None and "volatility" in self.probe
+        model = offered(self.market, PricesOptions) if self._own_model else None
+        self.marker = Marker(clock, config.rate, config.dividend, model)
+        self.volatility = self._usual_volatility()
+        """The usual level of volatility: the scale of observations, and the mark if nothing else sets it."""
+        self._marks_move = len(self._mark_volatility(self.probe)) > 1
+        options = [*config.legs, config.hedge_option] if config.hedge_option else config.legs
+        highest = max(self.volatility, self._mark_volatility(self.probe).max())
+        units.check_price_levels(options, self.spot, highest, clock)
+
+        # Data must not set the task's constants, so only a model's own spot is taken as it is.
+        price_scale = self.spot if self.known_moments else 10.0 ** round(math.log10(self.spot))
+        move = (self.volatility or ASSUMED_VOLATILITY) * (clock.days / clock.days_per_year) ** 0.5
+        delta_range = self._delta_range(price_scale * move)
+        self.hedges = hedges_of(config, clock, delta_range)
+        """The traded instruments: the shares, then any option."""
+        notional = float(np.ptp(delta_range)) * price_scale
+        cost_unit = notional * (_HEDGING_ERROR * move + config.cost_rate)
+        features = self._features()
+        return Declaration(
+            rules=rules.RULES,
+            terms=self._terms(move),
+            row=self._row(),
+            observation=self._observation(),
+            limits=[(hedge.low, hedge.high) for hedge in self.hedges],
+            levels=LEVELS[config.action_scheme],
+            cost_unit=cost_unit,
+            reward_scale=2 * cost_unit / clock.steps**0.5,
+            features=features,
+            bins=self._bins(features),
+            info_names=[f"{hedge.prefix}position" for hedge in self.hedges],
+            withholds=config.reward == "cash-flow",
+        )
+
+    def _check_market(self) -> None:
+        config = self.config
         if config.marks == "implied" and "implied_volatility" not in self.probe:
             raise ValueError("marks='implied' needs a market with an implied_volatility column")
-        if self.spot <= 0:
-            raise ValueError(f"hedging needs a first price above zero, not {self.spot:g}")
-        self._own_model = config.marks == "model" and config.volatility is None and "volatility" in self.probe
-        # Replayed data must not set the task's constants, so it gets round numbers.
-        replayed = isinstance(self.market, Replay) or not hasattr(self.market, "moments")
-        size = 10.0 ** round(math.log10(self.spot)) if replayed else self.spot
-        self.volatility = 0.2 if config.volatility is None else config.volatility
-        """The usual level of volatility: the scale of observations, and the mark if nothing else sets it."""
-        if config.volatility is None and "volatility" in self.probe and not replayed:
-            self.volatility = float(self.probe["volatility"][0, 0])
-        self.marker = Marker(
-            clock, config.rate, config.dividend, underlying(self.market) if self._own_model else None
-        )
-        self._barriers = [k for k, leg in enumerate(config.legs) if leg.barrier]
+        prices = units.sample_prices(self.market, self.clock)
+        units.check_positive(prices)
+        if config.marks == "model" and config.volatility is None and "volatility" not in self.probe:
+            units.check_assumed_volatility(prices, self.clock, replayed=isinstance(self.market, Replay))
 
-        move = (self.volatility or 0.2) * (clock.days / clock.days_per_year) ** 0.5
-        reach = sum(np.sort(-leg.quantity * _delta_range(leg, size * move)) for leg in config.legs)
-        notional = float(np.ptp(reach))
-        self.limits = np.array([config.position_limits or reach], dtype=float)
-        if hedge:
-            option_limits = config.option_limits or (-2 * notional, 2 * notional)
-            shares = config.position_limits or reach + np.sort(-hedge.sign * np.array(option_limits))
-            self.limits = np.array([shares, option_limits], dtype=float)
-        if config.lot_size and config.lot_size > np.abs(self.limits).max(axis=1).min():
-            raise ValueError(f"lot_size={config.lot_size:g} is more than the position limits allow")
-        self.last_trade = clock.steps
-        self.cost_unit = notional * size * (0.2 * move + config.cost_rate)
+    def _usual_volatility(self) -> float:
+        if self.config.volatility is not None:
+            return self.config.volatility
+        if "volatility" in self.probe and self.known_moments:
+            return float(self.probe["volatility"][0, 0])
+        return ASSUMED_VOLATILITY
 
-        self._moving = self._mark_volatility(self.probe).shape[0] > 1
-        shown = "volatility" in getattr(self.market, "observed", ()) and self._own_model
-        columns = [
-            "price",
-            "liability",
-            "delta",
-            *["option_price", "option_delta", "option_target"] * bool(hedge),
-        ]
-        columns += ["shock", "excess_variance", "gamma"] * config.control_variate
-        self.columns = (*columns, *["open_liability"] * (config.reward == "cash-flow"))
-        levels = config.action_levels or LEVELS[config.action_scheme]
-        self._assemble(
-            self.columns,
-            seen=["moneyness", "delta", "holding", "gap", *["option_holding", "option_target"] * bool(hedge)],
-            features=[
-                *["relative_volatility"] * (self._moving and not shown),
-                *(f"alive{k + 1}" for k in self._barriers),
-                *["option_delta"] * bool(hedge),
-            ],
-            levels=levels,
-            reward_scale=2 * self.cost_unit / clock.steps**0.5,
-            adjusted=config.control_variate or config.reward == "cash-flow",
+    def _delta_range(self, price_move: float) -> Array:
+        """The lowest and the highest number of shares that usually flatten the book."""
+        spans = [np.sort(-leg.quantity * np.array(leg.delta_range(price_move))) for leg in self.config.legs]
+        return np.sum(spans, axis=0)
+
+    def _terms(self, move: float) -> rules.Terms:
+        config = self.config
+        hedges = self.hedges
+        return rules.Terms(
+            low=tuple(hedge.low for hedge in hedges),
+            high=tuple(hedge.high for hedge in hedges),
+            lowest_lot=tuple(hedge.in_lots(config.lot_size)[0] for hedge in hedges),
+            highest_lot=tuple(hedge.in_lots(config.lot_size)[1] for hedge in hedges),
+            cost_rate=tuple(hedge.cost_rate for hedge in hedges),
+            quadratic_cost=tuple(hedge.quadratic_cost for hedge in hedges),
+            growth=tuple(hedge.growth for hedge in hedges),
+            unwound=tuple(float(hedge.unwound) for hedge in hedges),
+            fixed_cost=config.fixed_cost,
+            lot=config.lot_size or 0.0,
             scheme=rules.SCHEMES.index(config.action_scheme),
-            choices=len(levels),
-            two=bool(hedge),
-            open_liability=self.column("open_liability"),
-            unwind=config.unwind,
-            option_unwind=bool(config.unwind and hedge and (hedge.days or 0) > config.days),
-            low=self.limits[0, 0],
-            high=self.limits[0, 1],
-            option_low=self.limits[-1, 0],
-            option_high=self.limits[-1, 1],
-            lot=config.lot_size or 0,
-            move_unit=move,
-            rate=config.rate * clock.step_years,
-            growth=math.exp(config.dividend * clock.step_years),
-            cost_rate=config.cost_rate,
-            quadratic=config.quadratic_cost,
-            fixed=config.fixed_cost,
-            option_cost_rate=config.option_cost_rate,
+            per_move=1 / move,
         )
-        self.prepare(self.probe, rich=False)  # so that a barrier on the wrong side is refused now
+
+    def _row(self) -> rules.Row:
+        config = self.config
+        options = [hedge.prefix for hedge in self.hedges[1:]]
+        # With options held, the book's gamma alone would add noise to the reward instead of removing it.
+        needs_gamma = config.control_variate and not options
+        return rules.Row(
+            spot="price",
+            discount="discount" if config.rate else 1.0,
+            price=("discounted_price" if config.rate else "price", *(f"{name}price" for name in options)),
+            unit_delta=(1.0, *(f"{name}delta" for name in options)),
+            reference=("delta", *(f"{name}target" for name in options)),
+            liability="liability",
+            open_liability="open_liability" if config.reward == "cash-flow" else 0.0,
+            gamma="gamma" if needs_gamma else 0.0,
+        )
+
+    def _observation(self) -> rules.Observation:
+        options = [hedge.prefix for hedge in self.hedges[1:]]
+        return rules.Observation(
+            moneyness="moneyness",
+            delta="delta",
+            holding="holding",
+            gap="gap",
+            option_holding=(None, *(f"{name}holding" for name in options)),
+            option_target=(None, *(f"{name}target" for name in options)),
+        )
+
+    def _features(self) -> list[str]:
+        features = []
+        market_shows_marks = self._own_model and "volatility" in observed_columns(self.market)
+        if self._marks_move and not market_shows_marks:
+            features.append("relative_volatility")
+        features.extend(f"alive{k}" for k, leg in enumerate(self.config.legs, 1) if leg.ends_early)
+        features.extend(f"{hedge.prefix}delta" for hedge in self.hedges[1:])
+        return features
+
+    def _bins(self, features: list[str]) -> dict[str, Bins]:
+        bins = _BINS | {name: Bins.whole(2) for name in features if name.startswith("alive")}
+        further = len(features) + len(observed_columns(self.market)) + self.config.objective.terminal
+        if further > 1 or len(self.hedges) > 1:  # the table has more to tell apart, and no more visits
+            bins["gap"] = bins["gap"].model_copy(update={"count": 15})
+        if not all(leg.plain for leg in self.config.legs):  # their delta does not tell where the price is
+            bins["moneyness"] = _EXOTIC_MONEYNESS
+        return bins
 
     def _mark_volatility(self, tape: Tape) -> Array:
         marks = self.config.marks
@@ -132,89 +204,116 @@ class Hedging(Task):
             return tape["volatility"] if self._own_model else constant(self.volatility)
         if f"{marks}_volatility" in tape:
             return tape[f"{marks}_volatility"]
-        return trailing_volatility(np.maximum(tape["price"], 1e-9), self.volatility, self.clock)
+        return trailing_volatility(tape["price"], self.volatility, self.clock)
 
-    def book(self, tape: Tape, marker: Marker | None = None, **how: Any) -> tuple[Quote, Tape]:
-        """What the desk owes on its book, with the `alive` and `open_liability` columns."""
-        total, columns = None, {}
-        for k, leg in enumerate(self.config.legs):
-            quote, is_open = (marker or self.marker).mark(leg, tape, **how)
-            owed = quote if leg.quantity == -1 else Quote(*(-leg.quantity * part for part in quote))
-            total = owed if total is None else total.plus(owed)
-            if leg.barrier:
-                columns[f"alive{k + 1}"] = is_open.astype(float)
+    def book(
+        self,
+        tape: Tape,
+        marker: Marker | None = None,
+        *,
+        gamma: bool = True,
+        move: Array | float | None = None,
+        volatility_move: Array | float | None = None,
+    ) -> tuple[Quote, Tape]:
+        """What the desk owes on its book, and the `alive` and `open_liability` columns.
+
+        Args:
+            tape: with `price` and `mark_volatility`.
+            marker: another way to value the legs than the task's own.
+            gamma: whether gamma is wanted.
+            move: a bump to the price, in currency.
+            volatility_move: a bump to the marking volatility.
+        """
+        quotes = []
+        columns = {}
+        for k, leg in enumerate(self.config.legs, 1):
+            marks = (marker or self.marker).mark(
+                leg, tape, gamma=gamma, move=move, volatility_move=volatility_move
+            )
+            owed = (
+                marks.quote if leg.quantity == -1 else Quote(*(-leg.quantity * part for part in marks.quote))
+            )
+            quotes.append(owed)
+            if leg.ends_early:
+                columns[f"alive{k}"] = marks.is_open.astype(float)
             if self.config.reward == "cash-flow":
-                columns["open_liability"] = columns.get("open_liability", 0.0) + owed.value * is_open
-        assert total is not None
-        return total, columns
+                columns["open_liability"] = columns.get("open_liability", 0.0) + owed.value * marks.is_open
+        return reduce(Quote.plus, quotes), columns
 
-    def _derive(self, tape: Tape, rich: bool) -> Tape:
-        config, volatility = self.config, self._mark_volatility(tape)
-        tape = tape | {"mark_volatility": volatility}
-        owed, columns = self.book(tape, gamma=rich or config.control_variate or bool(config.hedge_option))
+    def derive(self, tape: Tape, *, rich: bool) -> Tape:
+        config = self.config
+        units.check_positive(tape["price"])
+        volatility = self._mark_volatility(tape)
+        marked = tape | {"mark_volatility": volatility}
+        owed, columns = self.book(marked, gamma=rich or config.control_variate or len(self.hedges) > 1)
         columns |= {
             "mark_volatility": volatility,
             "liability": owed.value,
             "delta": owed.delta,
             "gamma": owed.gamma,
         }
-        if self._moving:
-            columns["relative_volatility"] = np.log(np.maximum(volatility, 1e-6) / (self.volatility or 0.2))
-        if config.hedge_option:
-            option, _ = self.marker.mark(config.hedge_option, tape)
-            target = np.clip(owed.gamma / np.maximum(option.gamma, 1e-12), *self.limits[1])
-            columns |= {"option_price": option.value, "option_delta": option.delta, "option_target": target}
+        if config.rate:
+            columns["discount"] = self.marker.discount
+            columns["discounted_price"] = self.marker.discount * tape["price"]
+        if self._marks_move:
+            usual = self.volatility or ASSUMED_VOLATILITY
+            columns["relative_volatility"] = np.log(np.maximum(volatility, _LEAST_VOLATILITY) / usual)
+        for hedge in self.hedges:
+            if hedge.option:
+                columns |= self._option_columns(hedge, hedge.option, marked, owed)
         return columns
+
+    def _option_columns(self, hedge: Hedge, option: Option, tape: Tape, owed: Quote) -> Tape:
+        quote = self.marker.mark(option, tape).quote
+        gamma_neutral = owed.gamma / np.maximum(quote.gamma, _LEAST_GAMMA)
+        return {
+            f"{hedge.prefix}price": quote.value,
+            f"{hedge.prefix}delta": quote.delta,
+            f"{hedge.prefix}target": np.clip(gamma_neutral, hedge.low, hedge.high),
+        }
+
+    def measures(self, tape: Tape, cost: Array, state: State) -> dict[str, Array]:
+        premium = np.abs(tape["liability"][0])
+        if premium.min() <= _LEAST_PREMIUM * self.cost_unit:
+            return {"premium": premium}
+        return {"premium": premium, "percent_of_premium": 100 * cost / premium}
 
     def classical_action(self, obs: Array) -> Array:
         """Delta hedging; with a hedge option, delta-gamma hedging."""
-        scheme, action = rules.SCHEMES.index(self.config.action_scheme), np.zeros(len(obs), int)
-        references = [obs[:, 3] - obs[:, 4], *([obs[:, 6]] if self.instruments > 1 else [])]
+        seen = dict(zip(self.observation_names, obs.T, strict=True))
+        references = [seen["holding"] - seen["gap"]]
+        references.extend(seen[f"{hedge.prefix}target"] for hedge in self.hedges[1:])
+        action = np.zeros(len(obs), int)
         for k, reference in enumerate(references):
-            wanted = reference[:, None] if self.config.action_scheme == "grid" else float(scheme == rules.GAP)
+            wanted = {"gap": 1.0, "offset": 0.0, "grid": reference[:, None]}[self.config.action_scheme]
             action += np.abs(self.levels - wanted).argmin(axis=-1) * len(self.levels) ** k
         return action
 
-    def measures(self, tape: Tape, cost: Array) -> dict[str, Array]:
-        premium = np.abs(tape["liability"][0])
-        return {"premium": premium} | (
-            {"percent_of_premium": 100 * cost / premium} if premium.min() > 1e-6 * self.cost_unit else {}
-        )
+    @property
+    def last_trade(self) -> int:
+        return self.clock.steps
+
+    @property
+    def unplannable(self) -> str | None:
+        return None
 
     def cost_terms(self, held: Array, target: Array) -> Array:
-        config, trade = self.config, target[:, None, :] - held[:, :, None]
-        trade[np.abs(trade) < 1e-9 * np.ptp(self.limits)] = 0.0
-        terms = [rules.variable_cost(trade[0], config.cost_rate, config.quadratic_cost)]
-        if config.fixed_cost:
-            terms.append(rules.ticket_cost(trade, config.fixed_cost).sum(axis=0))
-        if config.hedge_option:
-            terms.append(rules.variable_cost(trade[1], config.option_cost_rate, 0.0))
-        return np.array(terms)
+        """Costs per unit of the shares' price, of the discount if there are tickets, and of each option's."""
+        before = held[:, :, None]
+        after = target[:, None, :]
+        after = np.where(np.abs(after - before) < _ROUNDING * np.ptp(self.limits), before, after)
+        blank = blank_row(self)
+        rows = [blank._replace(price=tuple(unit)) for unit in np.eye(self.instruments)]
+        if self.config.fixed_cost:
+            rows.insert(1, blank._replace(discount=1.0))
+        return np.array([trade_cost(self, row, before, after) for row in rows])
 
     def cost_scales(self, tape: Tape) -> Array:
-        config, discount = self.config, np.broadcast_to(self.marker.discount, tape["price"].shape)
-        scales = [np.abs(tape["price"]) * discount, *[discount] * (config.fixed_cost > 0)]
-        scales = np.array(scales + ([tape["option_price"]] if config.hedge_option else []))
-        scales[:, -1] *= config.unwind
-        if config.hedge_option:
-            scales[-1, -1] *= self.parameters["option_unwind"][0]
-        return scales
-
-    def exposure(self, now: Tape, then: Tape, t: Any) -> tuple[Array, Array]:
-        discount, growth = self.marker.discount, self.parameters["growth"][0]
-        gain = [rules.share_gain(now["price"], then["price"], discount[t], discount[t + 1], growth)]
-        if self.config.hedge_option:
-            gain.append(then["option_price"] - now["option_price"])
-        return now["liability"] - then["liability"], np.array(gain)
-
-    def price_exposure(self, now: Tape, position: Array) -> Array:
-        options = position[:, 1] * now["option_delta"] if self.config.hedge_option else 0.0
-        return position[:, 0] + options - now["delta"]
-
-
-def _delta_range(leg: Option, move: float) -> Array:
-    """The deltas that one long unit of a leg usually spans, given the price's s.d. over the horizon."""
-    reach = 2 / move if leg.digital else 1.0
-    if leg.barrier:
-        return np.array([-2 * reach, 2 * reach])
-    return np.array([0.0, leg.sign * reach])
+        row = self.row(tape)
+        scales = np.abs(np.broadcast_arrays(*row.price))
+        scales[:, -1] *= np.array(self.terms.unwound)[:, None]
+        if not self.config.fixed_cost:
+            return scales
+        tickets = np.broadcast_to(row.discount, scales.shape[1:]).copy()
+        tickets[-1] *= self.config.unwind
+        return np.insert(scales, 1, tickets, axis=0)

@@ -6,10 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiled import formula, kernel
-from ..core.tape import Array
-
-Numbers = float | Array
-"""One number, or an array that broadcasts with the other arguments."""
+from ..core.tape import Array, Numbers
 
 _NO_DEVIATION = 1e-100
 """Stands in for a deviation of zero, so that expiry needs no branch."""

@@ -1,22 +1,39 @@
-"""The liquidation task: its spaces, its tape columns, and its face for planners."""
+"""The liquidation task: what it declares, the columns that it derives, and its textbook schedules."""
 
-from typing import Any
+import math
+from typing import cast
 
 import numpy as np
 
+from ..core.bins import UNUSED, Bins
+from ..core.planning import blank_row, trade_cost
+from ..core.rules import State
 from ..core.tape import Array, Tape, constant, full
-from ..core.task import Task
+from ..core.task import Declaration, Task
 from ..markets import ArithmeticBrownian, Replay
 from . import rules
 from .config import LiquidationConfig
 
-PACES = (0, 0.125, 0.25, 0.35, 0.5, *(2 ** (k / 4) for k in range(-3, 18)), 25, 40, 1e30)
+_EVERYTHING = 1e30
+PACES = (0, 0.125, 0.25, 0.35, 0.5, *(2 ** (k / 4) for k in range(-3, 18)), 25, 40, _EVERYTHING)
 """Default discrete actions, as multiples of TWAP's pace: 1 is TWAP and the last trades everything."""
 
+BINS = {
+    "inventory": Bins(count=30, low=0, high=1, root=True),
+    "price_move": UNUSED,
+    "impact": Bins(count=10, low=0, high=0.6, root=True),
+}
+
+_DEFAULT_MARKET = ArithmeticBrownian.model_construct()
 _PRICED_AT_50 = ("temporary_impact", "permanent_impact", "half_spread")
+_NEAR_50 = (20, 125)  # first prices that the defaults of those settings suit
+_USUAL_PARTICIPATION = 0.1  # assumed where the market gives volume but no forecast of it
+_ROUNDING = 1e-9  # of the order
+_FORBIDDEN = 1e12  # cost units, for a trade the wrong way
+_BASIS_POINTS = 1e4
 
 
-class Liquidation(Task):
+class Liquidation(Task[LiquidationConfig]):
     """Sell, or buy, `shares` in `steps` trades at the least cost and risk.
 
     | Observation | Meaning |
@@ -33,150 +50,199 @@ class Liquidation(Task):
     The reward is `-(change in cost + risk_aversion * pnl^2) / reward_scale`.
     """
 
-    name, config_type = "liquidation", LiquidationConfig
-    rules = rules
-    config: LiquidationConfig
+    id = "qdesk/Liquidation-v0"
+    config_type = LiquidationConfig
+    steep = True
     position_names = ("inventory",)
+    position_kind = "inventory"
     own_names = ("inventory", "impact", "cost")
+    terms: rules.Terms
 
-    def __init__(self, /, **settings: Any) -> None:
-        config = LiquidationConfig(**settings)
-        super().__init__(config, ArithmeticBrownian(**config.given("spot", "drift", "volatility")))
-        self._check_market()
-        clock, shares = self.clock, config.shares
+    def default_market(self) -> ArithmeticBrownian:
+        return ArithmeticBrownian.model_validate(self.config.given("spot", "drift", "volatility"))
+
+    def declare(self) -> Declaration:
+        config = self.config
+        clock = self.clock
+        self._check_volume()
         self.side = 1.0 if config.side == "sell" else -1.0
-        self.limits, self.last_trade = np.array([[0.0, shares]]), clock.steps - 1
-        self.volatility = self._daily_volatility()
+        self.volatility = self._daily_volatility(near_50=self._checked_price_level())
         """Of the price, in currency per root day: what the classical rules assume."""
-        self._steady = "liquidity" not in self.probe and config.impact_scale == "time"
         friction = float(np.mean(self._friction(self._typical())))
-        self.linear_impact = (
-            friction * (shares / clock.steps) ** (config.impact_exponent - 1) * clock.step_days
-        )
+        twap_trade = config.shares / clock.steps
+        self.linear_impact = friction * twap_trade ** (config.impact_exponent - 1) * clock.step_days
         """The linear temporary impact that would cost as much at TWAP's pace."""
-        move = self.volatility * clock.days**0.5 or 1.0
+        self._move = self.volatility * clock.days**0.5 or 1.0
+        self._steady = config.impact_scale == "time" and not {"liquidity", "price_level"} & self.probe.keys()
+
         push = config.permanent_impact / 2 + config.transient_impact / 2 + self.linear_impact / clock.days
-        self.cost_unit = shares * (config.half_spread + push * shares + move / 2)
-        columns = ["price", *["friction"] * (not self._steady), *["volume"] * ("volume" in self.probe)]
-        self.columns = (*columns, *["shock", "excess_variance"] * config.control_variate)
-        self._assemble(
-            self.columns,
-            seen=["inventory", "price_move", *["impact"] * (config.transient_impact > 0)],
-            features=(),
-            levels=config.action_levels or PACES,
-            reward_scale=self.cost_unit / clock.steps**0.5,
-            friction=self.column("friction"),
-            volume=self.column("volume"),
-            block=config.remainder == "block",
-            shares=shares,
+        return Declaration(
+            rules=rules.RULES,
+            terms=self._terms(),
+            row=rules.Row(
+                price="price",
+                friction=friction if self._steady else "friction",
+                allowance="allowance" if config.participation_cap else config.shares,
+                per_move="per_move" if "price_level" in self.probe else 1 / self._move,
+            ),
+            observation=rules.Observation(
+                inventory="inventory",
+                price_move="price_move",
+                impact="impact" if config.transient_impact else None,
+            ),
+            limits=[(0.0, config.shares)],
+            levels=PACES,
+            cost_unit=config.shares * (config.half_spread + push * config.shares + self._move / 2),
+            bins=BINS,
+        )
+
+    def _terms(self) -> rules.Terms:
+        config = self.config
+        return rules.Terms(
+            shares=config.shares,
             side=self.side,
-            lot=config.lot_size or 0,
+            lot=config.lot_size or 0.0,
             per_share=config.half_spread + config.fee,
             fee_rate=config.fee_rate,
-            cap=config.participation_cap or 0,
-            block_discount=config.block_discount,
-            temporary=friction,
-            exponent=config.impact_exponent,
             permanent=config.permanent_impact,
             transient=config.transient_impact,
-            decay=np.exp(-config.resilience * clock.step_days),
-            move_unit=move,
+            decay=math.exp(-config.resilience * self.clock.step_days),
+            power=None if config.impact_exponent in (1, 0.5) else config.impact_exponent,
+            square_root=config.impact_exponent == 0.5,
+            crosses=config.remainder == "block",
+            block_discount=config.block_discount,
         )
 
-    def _check_market(self) -> None:
-        config = self.config
-        for name, used in {
-            "participation_cap": config.participation_cap,
-            "impact_scale='volume'": config.impact_scale == "volume",
-        }.items():
-            if used and "volume" not in self.probe:
-                raise ValueError(f"{name} needs a market with volume, such as market='volume' or Sessions")
-        replayed = isinstance(self.market, Replay)
-        starts = self.market.first_prices(self.clock) if replayed else np.array([self.spot])
-        self._near_50 = bool(starts.min() >= 20 and starts.max() <= 125)
-        missing = [name for name in _PRICED_AT_50 if name not in config.model_fields_set]
-        if missing and not self._near_50:
-            far = starts[np.abs(np.log(np.abs(starts) / 50 + 1e-300)).argmax()]
-            raise ValueError(
-                f"the default impact and spread suit a price near 50, but an episode starts at {far:g}; "
-                f"give {', '.join(missing)}, or derive them with impact_from_bars"
-            )
+    def _check_volume(self) -> None:
+        if "volume" in self.probe:
+            return
+        needs = "needs a market with volume, such as market='volume' or Sessions"
+        if self.config.participation_cap:
+            raise ValueError(f"participation_cap {needs}")
+        if self.config.impact_scale == "volume":
+            raise ValueError(f"impact_scale='volume' {needs}")
 
-    def _daily_volatility(self) -> float:
+    def _checked_price_level(self) -> bool:
+        """Whether every episode starts near 50. If not, the settings priced at 50 must all be given."""
+        starts = np.array([self.spot])
+        if isinstance(self.market, Replay):
+            starts = self.market.first_prices(self.clock)
+        low, high = _NEAR_50
+        outside = starts[(starts < low) | (starts > high)]
+        missing = [name for name in _PRICED_AT_50 if name not in self.config.model_fields_set]
+        if missing and outside.size:
+            raise ValueError(
+                f"the default impact and spread suit a price near 50, but an episode starts at "
+                f"{outside[0]:g}; give {', '.join(missing)}, or derive them with impact_from_bars"
+            )
+        return not outside.size
+
+    def _daily_volatility(self, *, near_50: bool) -> float:
         if self.config.volatility is not None:
             return self.config.volatility
         if "volatility" in self.probe and not isinstance(self.market, Replay):
             return float(self.probe["volatility"][0, 0]) * self.spot / self.clock.days_per_year**0.5
-        return 0.95 if self._near_50 else 0.019 * self.spot
+        usual = _DEFAULT_MARKET.volatility
+        return usual if near_50 else usual / _DEFAULT_MARKET.spot * self.spot
 
     def _typical(self) -> Tape:
         """Forecast volume and normal liquidity: no draw of either may set the task's constants."""
         if "expected_volume" in self.probe:
             return {"volume": self.probe["expected_volume"][:-1]}
-        return {"volume": constant(10 * self.config.shares / self.clock.steps)}
+        return {"volume": constant(self.config.shares / self.clock.steps / _USUAL_PARTICIPATION)}
 
     def _friction(self, tape: Tape) -> Array:
-        """What multiplies traded^(1 + exponent) in the cost of temporary impact."""
         config = self.config
         depth = tape["volume"] if config.impact_scale == "volume" else constant(self.clock.step_days)
-        return config.temporary_impact / (depth**config.impact_exponent * tape.get("liquidity", 1.0))
+        impact = config.temporary_impact * tape.get("price_level", 1.0)
+        return impact / (depth**config.impact_exponent * tape.get("liquidity", 1.0))
 
-    def _derive(self, tape: Tape, rich: bool) -> Tape:
-        return {"friction": self._friction(tape)} if rich or not self._steady else {}
+    def derive(self, tape: Tape, *, rich: bool) -> Tape:
+        config = self.config
+        columns = {}
+        if rich or not self._steady:
+            columns["friction"] = self._friction(tape)
+        if "price_level" in tape:
+            columns["per_move"] = 1 / (self._move * tape["price_level"])
+        if config.participation_cap:
+            allowance = config.participation_cap * tape["volume"]
+            lot = config.lot_size
+            columns["allowance"] = np.floor(allowance / lot) * lot if lot else allowance
+        return columns
+
+    def measures(self, tape: Tape, cost: Array, state: State) -> dict[str, Array]:
+        shares = self.config.shares
+        price = tape["price"][:-1]
+        volume = full(tape, "volume")[:-1] if "volume" in tape else None
+        vwap = np.average(price, axis=0, weights=volume)
+        against_vwap = cost + self.side * shares * (vwap - price[0])
+        found = {
+            "shortfall_bps": _BASIS_POINTS * cost / (shares * price[0]),
+            "vwap_shortfall": against_vwap,
+            "vwap_shortfall_bps": _BASIS_POINTS * against_vwap / (shares * vwap),
+        }
+        if self.config.participation_cap:
+            found["over_cap"] = (cast(rules.State, state).past_cap > _ROUNDING * shares).astype(float)
+        return found
 
     def almgren_chriss(self) -> Array:
         """The optimal inventory at each price under linear impact: X sinh(k (T - t)) / sinh(k T)."""
-        config, tau, steps = self.config, self.clock.step_days, self.clock.steps
-        impact = self.linear_impact - config.permanent_impact * tau / 2
-        risk = (0 if config.objective.kind == "cost" else config.risk_aversion) * self.volatility**2
+        config = self.config
+        steps = self.clock.steps
+        step_days = self.clock.step_days
         left = np.arange(steps, -1.0, -1)
+        impact = self.linear_impact - config.permanent_impact * step_days / 2
         if impact <= 0:  # splitting the order saves nothing
             return config.shares * (left == steps)
-        k = np.arccosh(1 + risk * tau**2 / (2 * impact))
-        if k * steps < 1e-6:
+        aversion = 0 if config.objective.kind == "cost" else config.risk_aversion
+        urgency = np.arccosh(1 + aversion * self.volatility**2 * step_days**2 / (2 * impact))
+        if urgency * steps < 1e-6:  # the ratio below is then 0 / 0, and its limit is TWAP
             return config.shares * left / steps
-        return config.shares * np.exp(k * (left - steps)) * np.expm1(-2 * k * left) / np.expm1(-2 * k * steps)
+        decay = np.exp(urgency * (left - steps))
+        return config.shares * decay * np.expm1(-2 * urgency * left) / np.expm1(-2 * urgency * steps)
 
     def volume_profile(self) -> Array:
         """The inventory at each price when trades follow the forecast of volume."""
         volume = np.broadcast_to(self._typical()["volume"][:, 0], self.clock.steps)
-        return self.config.shares * np.r_[volume[::-1].cumsum()[::-1], 0] / volume.sum()
+        to_come = np.append(volume[::-1].cumsum()[::-1], 0)
+        return self.config.shares * to_come / volume.sum()
 
     def classical_action(self, obs: Array) -> Array:
         """Almgren-Chriss; where impact scales with volume, the volume profile."""
         steps = self.clock.steps
         schedule = self.volume_profile() if self.config.impact_scale == "volume" else self.almgren_chriss()
         kept = np.divide(schedule[1:], schedule[:-1], out=np.zeros(steps), where=schedule[:-1] > 0)
-        offered = rules.paced(1.0, self.levels + 1e-300, np.arange(steps, 0, -1)[:, None])
-        t = np.clip(np.rint((1 - obs[:, 0]) * steps).astype(int), 0, steps - 1)
-        return np.abs(offered - kept[:, None]).argmin(axis=1)[t]
+        paces = self.levels + np.finfo(float).tiny  # a pace of 0 at the last step would be 0 / 0
+        offered = rules.paced(1.0, paces, np.arange(steps, 0, -1)[:, None])
+        nearest = np.abs(offered - kept[:, None]).argmin(axis=1)
+        time_left = obs[:, self.observation_names.index("time_left")]
+        return nearest[np.clip(np.rint((1 - time_left) * steps).astype(int), 0, steps - 1)]
 
-    def measures(self, tape: Tape, cost: Array) -> dict[str, Array]:
-        price, shares = tape["price"][:-1], self.config.shares
-        vwap = np.average(price, axis=0, weights=full(tape, "volume")[:-1] if "volume" in tape else None)
-        against_vwap = cost + self.side * shares * (vwap - price[0])
-        return {
-            "shortfall_bps": 1e4 * cost / (shares * price[0]),
-            "vwap_shortfall": against_vwap,
-            "vwap_shortfall_bps": 1e4 * against_vwap / (shares * vwap),
-        }
+    @property
+    def last_trade(self) -> int:
+        return self.clock.steps - 1
+
+    @property
+    def unplannable(self) -> str | None:
+        if self.config.transient_impact:
+            return "transient_impact"
+        return "participation_cap" if self.config.participation_cap else None
 
     def cost_terms(self, held: Array, target: Array) -> Array:
-        config, p = self.config, self.parameters[0]
-        change = held[0][:, None] - target[0]
-        traded = np.maximum(change, 0)
-        linear = rules.linear_cost(traded, target[0], p["per_share"], p["permanent"])
-        linear[change < -1e-9 * config.shares] = 1e12 * self.cost_unit
-        terms = [linear, rules.temporary_cost(traded, config.impact_exponent)]
-        return np.array(terms + [config.fee_rate * traded] * (config.fee_rate > 0))
+        """Costs that the market does not touch; then those per unit of friction and, with fees, of price."""
+        before = held[:, :, None]
+        after = np.minimum(target[:, None, :], before)
+        calm = blank_row(self)._replace(allowance=self.config.shares)
+        fixed = trade_cost(self, calm, before, after)
+        terms = [fixed, trade_cost(self, calm._replace(friction=1.0), before, after) - fixed]
+        if self.config.fee_rate:
+            terms.append(trade_cost(self, calm._replace(price=1.0), before, after) - fixed)
+        backwards = target[0] - before[0] > _ROUNDING * self.config.shares
+        fixed[backwards] = _FORBIDDEN * self.cost_unit
+        return np.array(terms)
 
     def cost_scales(self, tape: Tape) -> Array:
         scales = [np.ones_like(tape["price"]), full(tape, "friction")]
-        return np.array(scales + [np.abs(tape["price"])] * (self.config.fee_rate > 0))
-
-    def exposure(self, now: Tape, then: Tape, t: Any) -> tuple[Array, Array]:
-        gain = rules.market_pnl(self.side, 1.0, now["price"], then["price"])
-        return np.zeros_like(gain), gain[None]
-
-    def price_exposure(self, now: Tape, position: Array) -> Array:
-        return self.side * position[:, 0]
+        if self.config.fee_rate:
+            scales.append(np.abs(tape["price"]))
+        return np.array(scales)

@@ -1,8 +1,19 @@
 """Markets write tapes. Any market serves either task."""
 
-from .overlays import Featured, Unobserved, VolumeCurve, underlying
-from .protocol import Market, Replay, draw
-from .registry import MARKETS, as_market
+from .overlays import Featured, Unobserved, VolumeCurve
+from .protocol import (
+    HasChain,
+    HasMoments,
+    HasVolatilitySlope,
+    Market,
+    Replay,
+    draw,
+    observed_columns,
+    offered,
+    underlying,
+    units_of,
+)
+from .registry import MARKETS, as_market, register_market
 from .replayed.history import Bootstrap, History, Mirrored
 from .replayed.paths import Paths
 from .replayed.sessions import Sessions
@@ -23,6 +34,9 @@ __all__ = [
     "Bootstrap",
     "Featured",
     "GeometricBrownian",
+    "HasChain",
+    "HasMoments",
+    "HasVolatilitySlope",
     "Heston",
     "History",
     "Market",
@@ -38,8 +52,9 @@ __all__ = [
     "as_market",
     "calibrate",
     "draw",
+    "observed_columns",
+    "offered",
+    "register_market",
     "underlying",
+    "units_of",
 ]
-
-# An overlay builds its own base through the registry, so the registry cannot list it.
-MARKETS["volume"] = VolumeCurve

@@ -1,27 +1,27 @@
 """Markets that add columns to another simulated market."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, SkipValidation, field_validator
 
 from ..core.config import Config
 from ..core.tape import Array, Clock, Tape
-from .protocol import Market, Replay
-from .registry import as_market
+from .protocol import Layer, Market, Replay, observed_columns
+from .registry import as_market, register_market
 from .simulated.brownian import ArithmeticBrownian, normals
 
 _U_CURVE = (12, 9, 7.5, 6.5, 5.5, 5, 5, 5, 5.5, 6, 7, 9, 17)
 """A typical percentage of a day's volume in each half hour of a New York session."""
 
 
-class Overlay(Config):
+class Overlay(Config, Layer):
     """Passes on what its `base` market says of prices."""
 
-    base: Any = ArithmeticBrownian.model_construct()
+    base: SkipValidation[Market] = ArithmeticBrownian.model_construct()
 
-    @field_validator("base")
+    @field_validator("base", mode="before")
     @classmethod
     def _build_base(cls, given: object) -> Market:
         base = as_market(given)
@@ -29,17 +29,11 @@ class Overlay(Config):
             raise ValueError(f"{cls.__name__} needs a simulated market; give Paths the columns instead")
         return base
 
-    def __getattr__(self, name: str) -> Any:
-        if name in ("moments", "units", "chain"):
-            return getattr(self.base, name)
-        raise AttributeError(name)
+    def beneath(self) -> Market:
+        return self.base
 
 
-def underlying(market: Any) -> Any:
-    """The market that makes the prices, under any overlays."""
-    return underlying(market.base) if isinstance(market, Overlay) else market
-
-
+@register_market("volume")
 class VolumeCurve(Overlay):
     """Adds traded volume: an intraday curve times lognormal noise that persists from step to step.
 
@@ -62,7 +56,7 @@ class VolumeCurve(Overlay):
 
     @property
     def observed(self) -> tuple[str, ...]:
-        return (*getattr(self.base, "observed", ()), "volume_surprise")
+        return (*observed_columns(self.base), "volume_surprise")
 
     def expected_volume(self, clock: Clock) -> Array:
         """The shares expected to trade in the step that follows each price, `(steps + 1, 1)`."""
@@ -109,7 +103,7 @@ class Featured(Overlay):
 
     @property
     def observed(self) -> tuple[str, ...]:
-        kept = (name for name in self.base.observed if name not in self.inputs)
+        kept = (name for name in observed_columns(self.base) if name not in self.inputs)
         return (*kept, *self.outputs)
 
     def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:

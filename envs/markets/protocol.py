@@ -1,24 +1,76 @@
-"""What a market is: a simulator that samples tapes, or a replay that serves stored rows."""
+"""What a market is: a simulator that samples tapes, or a replay that serves stored rows.
+
+Only `sample`, or a replay's `take`, is required. The other protocols are what a market may offer besides,
+and `offered` finds them beneath any overlays.
+"""
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Any, Protocol, Self
+from collections.abc import Mapping, Sequence
+from typing import Protocol, Self, TypeVar, runtime_checkable
 
 import numpy as np
 
-from ..core.tape import Array, Clock, Tape, chunks
+from ..core.tape import Array, Clock, Numbers, Tape, chunks
+from .simulated.chain import Chain
+
+Offer = TypeVar("Offer")
 
 
+@runtime_checkable
 class Market(Protocol):
-    """A simulator. Only `sample` is required; it may also have:
+    """A simulator."""
 
-    - `observed`: names of the columns that agents see, which should be of order one;
-    - `units`: for an observed column that is not, the number to divide it by;
-    - `moments(clock, tape)`: the mean and the variance (or None) of each price change given all that
-      went before, broadcastable to `(steps, episodes)`. It allows the control variate.
-    """
+    def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
+        """Columns that broadcast to `(steps + 1, episodes)`, drawn from `rng` alone."""
+        ...
 
-    def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape: ...
+
+@runtime_checkable
+class HasObserved(Protocol):
+    @property
+    def observed(self) -> Sequence[str]:
+        """The columns that agents see, which should be of order one."""
+        ...
+
+
+@runtime_checkable
+class HasUnits(Protocol):
+    @property
+    def units(self) -> Mapping[str, float]:
+        """For each observed column that is not of order one, the number to divide it by."""
+        ...
+
+
+@runtime_checkable
+class HasMoments(Protocol):
+    def moments(self, clock: Clock, tape: Tape) -> tuple[Numbers, Numbers | None]:
+        """The mean and, if known, the variance of each price change, given all that went before.
+
+        They broadcast to `(steps, episodes)`, and allow the control variate.
+        """
+        ...
+
+
+@runtime_checkable
+class HasVolatilitySlope(Protocol):
+    def volatility_slope(self, tape: Tape) -> Array:
+        """The expected change of the `volatility` column for each unit that the price moves."""
+        ...
+
+
+@runtime_checkable
+class HasChain(Protocol):
+    def chain(self, clock: Clock) -> Chain:
+        """The process that steers the prices, as a finite Markov chain, for backward induction."""
+        ...
+
+
+class Layer(ABC):
+    """A market that adds columns to another, and leaves its prices as they are."""
+
+    @abstractmethod
+    def beneath(self) -> Market: ...
 
 
 class Replay(ABC):
@@ -44,7 +96,31 @@ class Replay(ABC):
         return twin
 
 
-def draw(market: Any, clock: Clock, episodes: int, rng: np.random.Generator, first: int = 0) -> Tape:
+def underlying(market: Market | Replay) -> Market | Replay:
+    """The market that makes the prices, under any overlays."""
+    return underlying(market.beneath()) if isinstance(market, Layer) else market
+
+
+def offered(market: Market | Replay, protocol: type[Offer]) -> Offer | None:
+    """The market, or the first beneath its overlays, that follows a protocol or is of a class."""
+    if isinstance(market, protocol):
+        return market
+    return offered(market.beneath(), protocol) if isinstance(market, Layer) else None
+
+
+def observed_columns(market: Market | Replay) -> tuple[str, ...]:
+    source = offered(market, HasObserved)
+    return tuple(source.observed) if source else ()
+
+
+def units_of(market: Market | Replay) -> Mapping[str, float]:
+    source = offered(market, HasUnits)
+    return source.units if source else {}
+
+
+def draw(
+    market: Market | Replay, clock: Clock, episodes: int, rng: np.random.Generator, first: int = 0
+) -> Tape:
     """A checked tape from any market. A replay in order starts at row `first`, and cycles."""
     if not isinstance(market, Replay):
         tape = market.sample(clock, episodes, rng)
@@ -52,11 +128,12 @@ def draw(market: Any, clock: Clock, episodes: int, rng: np.random.Generator, fir
         tape = market.take(clock, rng.integers(market.rows, size=episodes))
     else:
         tape = market.take(clock, np.arange(first, first + episodes) % market.rows)
-    shape, name = (clock.steps + 1, episodes), type(market).__name__
-    if not isinstance(tape, dict) or np.shape(tape.get("price", ())) != shape:
+    name = type(market).__name__
+    prices = clock.steps + 1
+    if not isinstance(tape, dict) or np.shape(tape.get("price", ())) != (prices, episodes):
         raise ValueError(f"{name}.sample must return a dict whose 'price' has shape (steps + 1, episodes)")
     tape = {key: np.asarray(column, dtype=float) for key, column in tape.items()}
     for key, column in tape.items():
-        if column.ndim != 2 or column.shape[0] not in (1, shape[0]) or column.shape[1] not in (1, episodes):
+        if column.ndim != 2 or column.shape[0] not in (1, prices) or column.shape[1] not in (1, episodes):
             raise ValueError(f"{name}'s column {key!r} has shape {column.shape}, not (steps + 1, episodes)")
     return tape

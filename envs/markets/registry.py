@@ -1,7 +1,7 @@
 """Markets by name, as a config file gives them."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from ..core.config import unknown
 from .protocol import Market, Replay
@@ -14,7 +14,17 @@ from .simulated.regimes import Regimes
 from .simulated.sabr import SABR
 from .simulated.signal import Signal
 
-MARKETS: dict[str, Any] = {
+
+@runtime_checkable
+class _ArrayLike(Protocol):
+    """A DataFrame of prices has a `sample` method too, and must not pass for a market."""
+
+    def __array__(self) -> object: ...
+
+
+Maker = TypeVar("Maker", bound=Callable[..., Market | Replay])
+
+MARKETS: dict[str, Callable[..., Market | Replay]] = {
     "abm": ArithmeticBrownian,
     "gbm": GeometricBrownian,
     "heston": Heston,
@@ -27,6 +37,16 @@ MARKETS: dict[str, Any] = {
 }
 
 
+def register_market(kind: str) -> Callable[[Maker], Maker]:
+    """A class decorator, after which `market=kind` or `market={"kind": kind, **settings}` builds it."""
+
+    def register(maker: Maker) -> Maker:
+        MARKETS[kind] = maker
+        return maker
+
+    return register
+
+
 def as_market(given: Any) -> Market | Replay:
     """A market from its name, from `{"kind": name, **settings}`, or the market itself."""
     if isinstance(given, str):
@@ -37,7 +57,7 @@ def as_market(given: Any) -> Market | Replay:
         if not isinstance(kind, str) or kind not in MARKETS:
             raise ValueError(unknown("market kind", kind, list(MARKETS)))
         return MARKETS[kind](**settings)
-    if isinstance(given, Replay) or (hasattr(given, "sample") and not hasattr(given, "__array__")):
+    if isinstance(given, Replay | Market) and not isinstance(given, _ArrayLike):
         return given
     raise ValueError(
         f"a market needs a sample method, which {type(given).__name__} lacks; wrap prices in Paths"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.ledger import BOUND
+from ...core.layout import BOUND
 from ...core.tape import Array, Clock, Tape
 from ..protocol import Replay
 

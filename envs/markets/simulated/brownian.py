@@ -8,10 +8,7 @@ from pydantic import Field
 
 from ...core.compiled import kernel
 from ...core.config import Config
-from ...core.tape import Array, Clock, Tape, constant
-
-Numbers = float | Array
-"""One number, or an array that broadcasts with the other arguments."""
+from ...core.tape import Array, Clock, Numbers, Tape, constant
 
 RUIN = math.log(1e-30)
 """The log return at which a price counts as worthless. Much lower, and the squares in Greeks underflow."""

@@ -6,8 +6,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ...core.config import Config
-from ...core.tape import Array, Clock, Tape
-from .brownian import Numbers, accumulate, compound, lognormal_moments, normals
+from ...core.tape import Array, Clock, Numbers, Tape
+from ...instruments import European, Quote
+from .brownian import accumulate, compound, lognormal_moments, normals
 
 
 class GARCH(Config):
@@ -60,6 +61,10 @@ class GARCH(Config):
         """The mean and the variance of each price change."""
         years = clock.step_years
         return lognormal_moments(tape["price"], self.drift * years, tape["volatility"][:-1] ** 2 * years)
+
+    def option_quote(self, option: European, volatility: Array, clock: Clock) -> Quote:
+        """Black-Scholes at the volatility forecast to expiry."""
+        return option.at(self.forecast(clock, volatility, option.years))
 
     def forecast(self, clock: Clock, volatility: Array, years: Numbers) -> Array:
         """The volatility expected on average over the next `years`, from the present `volatility`."""

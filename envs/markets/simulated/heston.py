@@ -9,7 +9,9 @@ from pydantic import Field
 from ...core.compiled import kernel
 from ...core.config import Config
 from ...core.tape import Array, Clock, Tape
-from .brownian import Numbers, compound
+from ...instruments import European, Quote
+from .brownian import compound
+from .heston_prices import Dynamics, heston_quote
 
 _SUBSTEPS_A_YEAR = 32
 """At least so many: the martingale correction is then finite at every setting that is accepted."""
@@ -76,10 +78,12 @@ class Heston(Config):
         price_noise = tape["price"] * np.maximum(tape["volatility"], _QUIET)
         return self.correlation * self.vol_of_vol / (2 * price_noise)
 
-    def total_variance(self, variance: Numbers, years: Numbers) -> Array:
-        """The variance expected to accrue over `years`, from the present `variance`."""
-        fading = -np.expm1(-self.reversion * years) / self.reversion
-        return np.maximum(self.long_variance * (years - fading) + variance * fading, 0.0)
+    def option_quote(self, option: European, volatility: Array, clock: Clock) -> Quote:
+        """By Fourier inversion, to within 1e-4 of the spot."""
+        dynamics = Dynamics(
+            self.variance, self.long_variance, self.reversion, self.vol_of_vol, self.correlation
+        )
+        return heston_quote(dynamics, option, volatility)
 
 
 @kernel

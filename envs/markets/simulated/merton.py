@@ -1,6 +1,7 @@
 """Merton's jump diffusion."""
 
 import math
+from itertools import count
 from typing import Literal
 
 import numpy as np
@@ -8,7 +9,14 @@ from pydantic import Field
 
 from ...core.config import Config
 from ...core.tape import Array, Clock, Tape, constant
+from ...instruments import European, Quote
 from .brownian import accumulate, compound, lognormal_moments, normals
+
+_NEGLIGIBLE = 1e-11
+"""The weight at which the series for an option's price is cut off."""
+_NO_JUMPS = 1e-300
+_NO_TIME = 1e-12
+"""With `_NO_JUMPS`, what stands for zero at expiry, under a logarithm or a division."""
 
 
 class Merton(Config):
@@ -54,3 +62,23 @@ class Merton(Config):
         years = clock.step_years
         variance = (self.volatility**2 + self.intensity * squared_jump) * years
         return lognormal_moments(tape["price"], self.drift * years, variance)
+
+    def option_quote(self, option: European, volatility: Array, clock: Clock) -> Quote:
+        """Merton's series: Black-Scholes given the number of jumps, weighted by its chance."""
+        expected = self.intensity * np.asarray(option.years, dtype=float)
+        heaviest_term = float(expected.max()) * max(1, math.exp(self.jump_growth))
+        total = Quote(*np.zeros((3, 1)))
+        for jumps in count():
+            log_chance = -expected - math.lgamma(jumps + 1) + jumps * np.log(np.maximum(expected, _NO_JUMPS))
+            chance = np.exp(log_chance)
+            growth = np.exp(jumps * self.jump_growth - expected * math.expm1(self.jump_growth))
+            if jumps > heaviest_term and np.max(chance * np.maximum(growth, 1)) < _NEGLIGIBLE:
+                break
+            variance = self.volatility**2 + jumps * self.jump_std**2 / np.maximum(option.years, _NO_TIME)
+            given = option._replace(spot=option.spot * growth).at(np.sqrt(variance))
+            total = Quote(
+                total.value + chance * given.value,
+                total.delta + chance * growth * given.delta,
+                total.gamma + chance * growth**2 * given.gamma,
+            )
+        return total

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from ...core.config import Config
-from ...core.tape import Array, Clock, Tape, constant
-from .brownian import ArithmeticBrownian, GeometricBrownian, Numbers, normals
+from ...core.tape import Array, Clock, Numbers, Tape, constant
+from .brownian import ArithmeticBrownian, GeometricBrownian, normals
 from .chain import Chain
 
 Positive = Annotated[float, Field(gt=0, le=1e3)]

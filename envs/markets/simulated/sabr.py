@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from ...core.config import Config
-from ...core.tape import Array, Clock, Tape
-from .brownian import RUIN, Numbers, compound, normals
+from ...core.tape import Array, Clock, Numbers, Tape
+from ...instruments import European, Quote
+from .brownian import RUIN, compound, normals
 
 HAGAN_LIMIT = 1.5
 """The most vol_of_vol^2 x years at which options are marked. The error at the money is about 5% there."""
@@ -86,6 +87,11 @@ class SABR(Config):
         """The expected change of `volatility` for each unit that the price moves."""
         price_noise = self.spot ** (1 - self.beta) * tape["price"] ** self.beta
         return self.correlation * self.vol_of_vol / price_noise
+
+    def option_quote(self, option: European, volatility: Array, clock: Clock) -> Quote:
+        """Black-Scholes at Hagan's implied volatility."""
+        forward = option.spot * np.exp((option.rate - option.dividend) * option.years)
+        return option.at(self.implied_volatility(forward, option.strike, option.years, volatility))
 
     def implied_volatility(
         self, forward: Array, strike: Numbers, years: Numbers, volatility: Numbers

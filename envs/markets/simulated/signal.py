@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from ...core.config import Config
-from ...core.tape import Clock, Tape, constant
-from .brownian import ArithmeticBrownian, GeometricBrownian, Numbers, normals, walk
+from ...core.tape import Clock, Numbers, Tape, constant
+from .brownian import ArithmeticBrownian, GeometricBrownian, normals, walk
 from .chain import Chain
 
 _CHAIN_REACH = 4.5

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel
-from ..core.tape import Array
-from ..markets.simulated.heston import Heston
-from .black_scholes import Numbers, Quote, european
+from ...core.compiled import kernel
+from ...core.tape import Array, Numbers
+from ...instruments import European, Quote
 
 # The table's axes are time, volatility, and z = log(F / K) in standard deviations. Nodes are even in the
 # roots of the first two and in arcsinh(z / _STRETCH), so they crowd where the correction bends most.
@@ -36,38 +35,38 @@ _LAST_CELL = 1.000001
 """Taken from an axis's length, it gives the last index that still has a node above it."""
 
 
+class Dynamics(NamedTuple):
+    """How the variance moves: the settings of `Heston` that option prices depend on."""
+
+    variance: float
+    long_variance: float
+    reversion: float
+    vol_of_vol: float
+    correlation: float
+
+    def total_variance(self, variance: Numbers, years: Numbers) -> Array:
+        """The variance expected to accrue over `years`, from the present `variance`."""
+        fading = -np.expm1(-self.reversion * years) / self.reversion
+        return np.maximum(self.long_variance * (years - fading) + variance * fading, 0.0)
+
+
 class _Table(NamedTuple):
     corrections: Array
     """Heston less Black-Scholes, and its first two derivatives in z: `(times, levels, strikes, 3)`."""
     highest_volatility: float
 
 
-def heston_quote(
-    model: Heston,
-    spot: Numbers,
-    strike: Numbers,
-    years: Numbers,
-    volatility: Numbers,
-    rate: float = 0.0,
-    dividend: float = 0.0,
-    *,
-    sign: float = 1.0,
-    digital: bool = False,
-) -> Quote:
-    """A European option under Heston. Arguments are those of `european`, and:
-
-    Args:
-        model: How the variance moves.
-        volatility: The root of the model's variance now.
-    """
+def heston_quote(model: Dynamics, option: European, volatility: Numbers) -> Quote:
+    """A European option under Heston, where `volatility` is the root of the model's variance now."""
+    spot, strike, years, rate, dividend, sign, digital, _ = option
     deviation = np.sqrt(model.total_variance(np.square(volatility), years))
     mean_volatility = deviation / np.sqrt(np.maximum(years, _NO_TIME))
-    plain = european(spot, strike, years, mean_volatility, rate, dividend, sign=sign, digital=digital)
+    plain = option._replace(gamma=True).at(mean_volatility)
     longest = float(np.max(years))
     if not longest:
         return plain
 
-    table = _table(model, longest, digital)  # pyright: ignore[reportArgumentType]
+    table = _table(model, longest, digital)
     per_deviation = np.where(deviation > 0, 1 / np.maximum(deviation, _NO_DEVIATION), 0.0)
     z = (np.log(spot / strike) + (rate - dividend) * years) * per_deviation
     place = np.empty((3, *plain.value.shape))
@@ -84,7 +83,7 @@ def heston_quote(
     return plain.plus(Quote(correction * size, slope / spot, (bend - slope) / np.square(spot)))
 
 
-def _characteristic(model: Heston, u: Array, years: float, variance: Array) -> Array:
+def _characteristic(model: Dynamics, u: Array, years: float, variance: Array) -> Array:
     """E[exp(i u log(S_T / F))] from the present `variance`, in the form that has no branch cut."""
     noise = model.vol_of_vol**2
     pull = model.reversion - 1j * model.correlation * model.vol_of_vol * u
@@ -97,7 +96,7 @@ def _characteristic(model: Heston, u: Array, years: float, variance: Array) -> A
 
 
 @lru_cache(maxsize=32)
-def _table(model: Heston, longest: float, digital: bool) -> _Table:
+def _table(model: Dynamics, longest: float, digital: bool) -> _Table:
     """The corrections for options of up to `longest` years, by Lewis's Fourier integral."""
     usual = max(model.variance, model.long_variance) ** 0.5
     years_to_settle = min(longest, 1 / model.reversion)

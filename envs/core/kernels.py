@@ -1,0 +1,92 @@
+"""A task's rules as machine code: one kernel for a batch of lanes, and one for a single env."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import fields
+from functools import cache
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+
+from .compiled import formula, kernel
+from .layout import ACCOUNT, Layout, Shape
+from .objectives import Anchors, Utility
+from .rules import Rules
+from .stages import START, advance
+from .tape import Array
+
+
+class Kernels(NamedTuple):
+    advance: Callable[[Array, Array, Array, Array, int, int, int], bool]
+    """`(parameters, tape, lanes, obs, t, first, request)`: see `stages.advance`."""
+    advance_one: Callable[[Array, Array, float, int], tuple[float, float, float, bool]]
+    """`(parameters, tape, order, request)` on the record's own lane. `START`'s order is the episode.
+
+    It gives the reward, which is NaN for a refusal, the first position, the cost, and whether it is done.
+    """
+
+
+@formula
+def _no_utility(cost: float, anchors: Anchors) -> float:
+    return cost
+
+
+@cache
+def compile_rules(rules: Rules, shape: Shape, utility: Utility | None) -> Kernels:
+    """The kernels of these rules, under a terminal objective's `utility` or else a per-step objective."""
+    formulas = {field.name: getattr(rules, field.name) for field in fields(rules)}
+    formulas["from_shares"] = rules.from_shares or rules.restrict  # never called, but Numba types it
+    formulas["utility"] = utility or _no_utility
+    task = _as_constants(formulas, Layout(shape), rules.from_shares is not None, utility is not None)
+
+    def advance_all(
+        parameters: Array, tape: Array, lanes: Array, obs: Array, t: int, first: int, request: int
+    ) -> bool:
+        return advance(task, parameters[0], tape, lanes, obs, t, first, request)
+
+    def advance_one(
+        parameters: Array, tape: Array, order: float, request: int
+    ) -> tuple[float, float, float, bool]:
+        p = parameters[0]
+        lane = p.lane[:]
+        lane[task.order_row, 0] = order
+        if request == START:
+            p.t = 0
+            p.episode = int(order)
+        accepted = p.t < p.steps and advance(
+            task, p, tape, lane, p.seen[: p.observations], p.t, p.episode, request
+        )
+        p.t += accepted and request != START
+        reward = lane[ACCOUNT.reward, 0] if accepted else np.nan
+        return reward, lane[task.position_row, 0], lane[ACCOUNT.cost, 0], p.t == p.steps
+
+    for function in (advance_all, advance_one):
+        function.__qualname__ = f"{function.__name__}_{task.__name__}"
+    return Kernels(
+        kernel(advance_all, closes_over=formulas.values()),
+        kernel(advance_one, closes_over=formulas.values()),
+    )
+
+
+def _as_constants(
+    formulas: dict[str, Callable[..., object]], layout: Layout, has_own_shares: bool, terminal: bool
+) -> ModuleType:
+    """All that is fixed when a kernel compiles, as the attributes of a module: Numba inlines those.
+
+    The module is named after its contents, since the name tells kernels apart in the cache.
+    """
+    identity = [layout.shape, *((each.__module__, each.__qualname__) for each in formulas.values())]
+    task = ModuleType(f"rules{zlib.crc32(repr(identity).encode()):x}")
+    vars(task).update(
+        formulas,
+        like=layout.shape,
+        instruments=layout.instruments,
+        order_row=layout.order.start,
+        position_row=layout.position.start,
+        state_row=layout.state.start,
+        constants_row=layout.constants.start,
+        has_own_shares=has_own_shares,
+        terminal=terminal,
+    )
+    return task

@@ -1,0 +1,180 @@
+"""Named values over rows of a matrix that has one column per lane.
+
+A task's formulas speak in named tuples, such as `State(held=(shares, options), push=0.0)`. Kernels keep
+each number in a row of its own, so that a loop over lanes compiles to vector instructions. The functions
+here go between the two. Each takes a template, `like`: a named tuple of the right shape, whose fields are
+numbers, tuples of numbers (one for each instrument), or None for a field that is switched off and has no row.
+
+Each function is written in Python, for callers outside kernels and for `NUMBA_DISABLE_JIT`, and beneath
+that as the code which Numba unrolls from the template's type.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.cpython.unsafe.tuple import tuple_setitem
+from numba.extending import intrinsic, overload
+
+from .compiled import OPTIONS, note_formulas_in
+from .tape import Array
+
+Named = TypeVar("Named")
+Item = TypeVar("Item")
+Rows = Sequence[Array]
+"""One row for each number of a template. Inside a kernel, a pointer to each."""
+
+note_formulas_in(__name__)
+
+
+def leaves(named: object) -> list[object]:
+    """The entries of nested tuples in order, without those that are None."""
+    if isinstance(named, tuple):
+        return [leaf for field in named for leaf in leaves(field)]
+    return [] if named is None else [named]
+
+
+def shaped(like: Named, values: Iterator[object]) -> Named:
+    """A copy of the template whose entries come from `values`, in the order of `leaves`."""
+    if like is None:
+        return like
+    if not isinstance(like, tuple):
+        return cast(Named, next(values))
+    fields = [shaped(field, values) for field in like]
+    return cast(Named, tuple.__new__(type(like), fields))
+
+
+def with_item(items: tuple[Item, ...], index: int, value: Item) -> tuple[Item, ...]:
+    """A tuple with one entry replaced: how a formula sets one instrument's number."""
+    return (*items[:index], value, *items[index + 1 :])
+
+
+def rows_from(like: object, matrix: Array, start: int) -> Rows:
+    """The template's rows, which follow one another in `matrix` from row `start`."""
+    return list(matrix[start : start + len(leaves(like))])
+
+
+def rows_among(tape: Array, places: Array, first: int, constants: Rows) -> Rows:
+    """A template's rows in one step of a packed tape, `(columns, episodes)`, from episode `first`.
+
+    Entry k is column `places[k]` or, where that is negative, row k of `constants`.
+    """
+    return [tape[place, first:] if place >= 0 else constants[k] for k, place in enumerate(places)]
+
+
+def read(like: Named, rows: Rows, lane: int) -> Named:
+    """One lane's numbers, in the shape of the template."""
+    return shaped(like, (row[lane] for row in rows))
+
+
+def write(like: object, rows: Rows, lane: int, values: object) -> None:
+    """Store one lane's `values`, skipping those that the template switches off."""
+    for row, value in zip(rows, _kept(like, values), strict=True):
+        row[lane] = value
+
+
+def _kept(like: object, values: object) -> list[object]:
+    if isinstance(like, tuple) and isinstance(values, tuple):
+        return [leaf for pair in zip(like, values, strict=True) for leaf in _kept(*pair)]
+    return [] if like is None else [values]
+
+
+# What follows generates the same four functions as machine code.
+
+Generator = Callable[[BaseContext, ir.IRBuilder, Any, Sequence[Any]], Any]
+
+
+def _count(like: types.Type) -> int:
+    if isinstance(like, types.BaseTuple):
+        return sum(_count(field) for field in cast(Sequence[types.Type], like))
+    return 0 if like == types.none else 1
+
+
+def _address(context: BaseContext, builder: ir.IRBuilder, kind: Any, array: Any, *indices: Any) -> Any:
+    fields = context.make_array(kind)(context, builder, array)
+    return cgutils.get_item_pointer(context, builder, kind, fields, list(indices))
+
+
+@intrinsic
+def _rows_from(_: object, like: Any, matrix: Any, start: Any) -> tuple[Any, Generator]:
+    pointers = types.UniTuple(types.CPointer(matrix.dtype), _count(like))
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
+        rows = []
+        for k in range(len(pointers)):
+            row = builder.add(arguments[2], cgutils.intp_t(k))
+            rows.append(_address(context, builder, matrix, arguments[1], row, cgutils.intp_t(0)))
+        return context.make_tuple(builder, pointers, rows)
+
+    return pointers(like, matrix, types.intp), generate
+
+
+@intrinsic
+def _rows_among(_: object, tape: Any, places: Any, first: Any, constants: Any) -> tuple[Any, Generator]:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
+        rows = []
+        for k, constant in enumerate(cgutils.unpack_tuple(builder, arguments[3])):
+            place = builder.load(_address(context, builder, places, arguments[1], cgutils.intp_t(k)))
+            column = _address(context, builder, tape, arguments[0], place, arguments[2])
+            on_tape = builder.icmp_signed(">=", place, cgutils.intp_t(0))
+            rows.append(builder.select(on_tape, column, constant))
+        return context.make_tuple(builder, constants, rows)
+
+    return constants(tape, places, types.intp, constants), generate
+
+
+@intrinsic
+def _read(_: object, like: Any, rows: Any, lane: Any) -> tuple[Any, Generator]:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
+        pointers = iter(cgutils.unpack_tuple(builder, arguments[1]))
+
+        def load(kind: Any) -> Any:
+            if isinstance(kind, types.BaseTuple):
+                fields = [load(field) for field in cast(Any, kind)]
+                return context.make_tuple(builder, kind, fields)
+            if kind == types.none:
+                return context.get_dummy_value()
+            return builder.load(builder.gep(next(pointers), [arguments[2]]))
+
+        return load(like)
+
+    return like(like, rows, types.intp), generate
+
+
+@intrinsic
+def _write(_: object, like: Any, rows: Any, lane: Any, values: Any) -> tuple[Any, Generator]:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
+        pointers = iter(cgutils.unpack_tuple(builder, arguments[1]))
+
+        def store(template: Any, kind: Any, value: Any) -> None:
+            if isinstance(template, types.BaseTuple):
+                fields = cgutils.unpack_tuple(builder, value)
+                for field in zip(cast(Any, template), kind, fields, strict=True):
+                    store(*field)
+            elif template != types.none:
+                number = context.cast(builder, value, kind, rows.dtype.dtype)
+                builder.store(number, builder.gep(next(pointers), [arguments[2]]))
+
+        store(like, values, arguments[3])
+        return context.get_dummy_value()
+
+    return types.none(like, rows, types.intp, values), generate
+
+
+def _in_kernels(function: Callable[..., object], generated: Callable[..., object]) -> None:
+    """Have kernels call `generated` wherever their source names `function`."""
+
+    def call(*arguments: object) -> object:
+        return generated(*arguments)
+
+    overload(function, jit_options=OPTIONS | {"forceinline": True}, strict=False)(lambda *_: call)
+
+
+_in_kernels(with_item, tuple_setitem)
+_in_kernels(rows_from, _rows_from)
+_in_kernels(rows_among, _rows_among)
+_in_kernels(read, _read)
+_in_kernels(write, _write)

@@ -1,0 +1,58 @@
+"""The supply of episodes that feeds an env."""
+
+import numpy as np
+
+from .tape import MAX_CELLS, Array, chunks
+from .task import Task
+
+_MOST_AHEAD = 2048  # episodes: enough for array speed
+_GROWTH = 7  # each block is this many times all that was drawn before, so a seeded reset stays cheap
+
+
+class Supply:
+    """Episodes in the market's order, drawn ahead in blocks."""
+
+    def __init__(self, task: Task, lanes: int) -> None:
+        if isinstance(lanes, bool) or not isinstance(lanes, int | np.integer) or lanes < 1:
+            raise ValueError(f"num_envs must be a whole number above 0, not {lanes!r}")
+        prices = task.clock.steps + 1
+        columns = len(task.columns + task.features)
+        if int(lanes) * (prices * columns + task.layout.rows) > MAX_CELLS:
+            raise ValueError(
+                f"{lanes:,} lanes x {prices:,} prices x {columns} columns is past the limit "
+                f"of {MAX_CELLS:,} values; lower num_envs or steps"
+            )
+        self.task = task
+        self._most_ahead = chunks(_MOST_AHEAD, task.clock.steps)[0].stop
+        self._empty = np.empty((prices, columns, 0))
+        self._restart(None)
+
+    def take(self, episodes: int, rng: np.random.Generator) -> tuple[Array, int]:
+        """A packed tape, and where in it the next `episodes` episodes start.
+
+        A new generator starts the supply afresh: what the old one drew ahead is thrown away.
+        """
+        if rng is not self._rng:
+            self._restart(rng)
+        if self._used + episodes > self._block.shape[2]:
+            ahead = min(_GROWTH * self._drawn, self._most_ahead)
+            self._refill(episodes * max(1, ahead // episodes), rng)
+        self._used += episodes
+        return self._block, self._used - episodes
+
+    def _restart(self, rng: np.random.Generator | None) -> None:
+        self._rng = rng
+        self._block = self._empty
+        self._used = 0
+        self._drawn = 0
+
+    def _refill(self, episodes: int, rng: np.random.Generator) -> None:
+        spare = self._block.shape[2] - self._used
+        block = np.empty((*self._block.shape[:2], spare + episodes))
+        block[:, :, :spare] = self._block[:, :, self._used :]
+        for part in chunks(episodes, self.task.clock.steps):
+            tape = self.task.sample(part.stop - part.start, rng, self._drawn + part.start, rich=False)
+            self.task.pack(tape, block[:, :, spare + part.start : spare + part.stop])
+        self._block = block
+        self._used = 0
+        self._drawn += episodes

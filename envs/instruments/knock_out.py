@@ -1,0 +1,83 @@
+"""Options that die at a barrier."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ..core.tape import MAX_AMOUNT, Array
+from .black_scholes import Quote, knock_out
+from .option import Option
+from .valuation import Valuation
+
+_CONTINUITY = 0.5826  # Broadie, Glasserman and Kou: move a barrier out by this many one-step s.d.
+_REACH = 2.0  # near its barrier, its delta runs to about this many times a plain option's, either way
+
+
+class KnockOut(Option):
+    """An option that pays `rebate` and dies at the first step whose price is at or beyond `barrier`.
+
+    The barrier is in the strike's units. Marks are Black-Scholes at the current volatility.
+    """
+
+    barrier: float = Field(gt=0, le=MAX_AMOUNT)
+    knock_out: Literal["down", "up"]
+    rebate: float = Field(default=0, ge=0, le=MAX_AMOUNT)
+
+    ends_early: ClassVar[bool] = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_barrier(cls, given: object) -> object:
+        if isinstance(given, dict):
+            if ("barrier" in given) != ("knock_out" in given):
+                raise ValueError("barrier and knock_out ('down' or 'up') go together")
+            if "barrier" not in given:
+                raise ValueError("rebate needs a barrier")
+        return given
+
+    @property
+    def plain(self) -> bool:
+        return False
+
+    @property
+    def path_dependent(self) -> bool:
+        return True
+
+    def ended(self, market: Valuation) -> Array:
+        price = market.path
+        barrier = self.barrier * self.unit(price[:1])
+        hit = price <= barrier if self.knock_out == "down" else price >= barrier
+        if hit[0].any():
+            raise ValueError(
+                f"an episode starts at or beyond the {self.knock_out}-and-out barrier {self.barrier:g}"
+            )
+        return np.logical_or.accumulate(hit, axis=0)
+
+    def quote(self, market: Valuation) -> Quote:
+        first_price = market.path[:1]
+        down = self.knock_out == "down"
+        shift = _CONTINUITY * market.volatility * market.clock.step_years**0.5
+        dead = self.ended(market)
+        value, delta, gamma = knock_out(
+            np.where(dead, first_price, market.spot),  # any price on the live side keeps the formula finite
+            self.struck_at(first_price),
+            self.barrier * self.unit(first_price) * np.exp(-shift if down else shift),
+            market.years,
+            market.volatility,
+            market.rate,
+            market.dividend,
+            down=down,
+            sign=self.sign,
+            digital=self.digital,
+            rebate=self.rebate,
+            gamma=market.gamma,
+        )
+        return Quote(np.where(dead, self.rebate, value), delta, gamma)
+
+    def delta_range(self, move: float) -> tuple[float, float]:
+        reach = _REACH * max(map(abs, super().delta_range(move)))
+        return -reach, reach
+
+    def price_levels(self, spot: float) -> dict[str, float]:
+        return super().price_levels(spot) | {"barrier": self.barrier * self.unit(spot)}
