@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from .objectives import Anchors, Utility
 from .rules import Rules
 from .stages import START, advance
 from .tape import Array
+
+_MODULES: dict[tuple[object, ...], ModuleType] = {}
 
 
 class Kernels(NamedTuple):
@@ -37,13 +39,23 @@ def compile_rules(rules: Rules, shape: Shape, utility: Utility | None) -> Kernel
     """The kernels of these rules, under a terminal objective's `utility` or else a per-step objective."""
     formulas = {field.name: getattr(rules, field.name) for field in fields(rules)}
     formulas["from_shares"] = rules.from_shares or rules.restrict  # never called, but Numba types it
-    formulas["utility"] = utility or _no_utility
-    task = _as_constants(formulas, Layout(shape), rules.from_shares is not None, utility is not None)
+    layout = Layout(shape)
+    task = _constants(
+        **formulas,
+        like=shape._replace(observation=None),
+        instruments=layout.instruments,
+        order_row=layout.order.start,
+        position_row=layout.position.start,
+        state_row=layout.state.start,
+        constants_row=layout.constants.start,
+        has_own_shares=rules.from_shares is not None,
+    )
+    view = _constants(observation=shape.observation, utility=utility or _no_utility)
 
     def advance_all(
         parameters: Array, tape: Array, lanes: Array, obs: Array, t: int, first: int, request: int
     ) -> bool:
-        return advance(task, parameters[0], tape, lanes, obs, t, first, request)
+        return advance(task, view, parameters[0], tape, lanes, obs, t, first, request)
 
     def advance_one(
         parameters: Array, tape: Array, order: float, request: int
@@ -54,39 +66,29 @@ def compile_rules(rules: Rules, shape: Shape, utility: Utility | None) -> Kernel
         if request == START:
             p.t = 0
             p.episode = int(order)
-        accepted = p.t < p.steps and advance(
-            task, p, tape, lane, p.seen[: p.observations], p.t, p.episode, request
-        )
+        obs = p.seen[: p.observations]
+        accepted = p.t < p.steps and advance(task, view, p, tape, lane, obs, p.t, p.episode, request)
         p.t += accepted and request != START
         reward = lane[ACCOUNT.reward, 0] if accepted else np.nan
         return reward, lane[task.position_row, 0], lane[ACCOUNT.cost, 0], p.t == p.steps
 
     for function in (advance_all, advance_one):
-        function.__qualname__ = f"{function.__name__}_{task.__name__}"
-    return Kernels(
-        kernel(advance_all, closes_over=formulas.values()),
-        kernel(advance_one, closes_over=formulas.values()),
-    )
+        function.__qualname__ = f"{function.__name__}_{task.__name__}_{view.__name__}"
+    used = [*formulas.values(), view.utility]
+    return Kernels(kernel(advance_all, closes_over=used), kernel(advance_one, closes_over=used))
 
 
-def _as_constants(
-    formulas: dict[str, Callable[..., object]], layout: Layout, has_own_shares: bool, terminal: bool
-) -> ModuleType:
-    """All that is fixed when a kernel compiles, as the attributes of a module: Numba inlines those.
+def _constants(**values: object) -> ModuleType:
+    """What is fixed when a kernel compiles, as the attributes of a module: Numba inlines those.
 
-    The module is named after its contents, since the name tells kernels apart in the cache.
+    Equal values give the same module, so that kernels share the stages that they have in common.
+    It is named after its contents, since the name tells kernels apart in the disk cache.
     """
-    identity = [layout.shape, *((each.__module__, each.__qualname__) for each in formulas.values())]
-    task = ModuleType(f"rules{zlib.crc32(repr(identity).encode()):x}")
-    vars(task).update(
-        formulas,
-        like=layout.shape,
-        instruments=layout.instruments,
-        order_row=layout.order.start,
-        position_row=layout.position.start,
-        state_row=layout.state.start,
-        constants_row=layout.constants.start,
-        has_own_shares=has_own_shares,
-        terminal=terminal,
-    )
-    return task
+    contents = [_identity(value) for value in values.values()]
+    module = ModuleType(f"constants{zlib.crc32(repr(contents).encode()):x}")
+    vars(module).update(values)
+    return _MODULES.setdefault((module.__name__, *values.values()), module)
+
+
+def _identity(value: object) -> object:
+    return f"{value.__module__}.{value.__qualname__}" if isinstance(value, FunctionType) else value

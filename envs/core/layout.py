@@ -42,6 +42,7 @@ class Settings(NamedTuple):
     """How many of the tape's last columns are observed as they are."""
     shock_column: int
     """The control variate's first column, or `ABSENT`."""
+    terminal: bool
     withholds: bool
     """Whether rewards leave out unrealised gains."""
     penalty: float

@@ -3,6 +3,7 @@
 | Argument | Holds |
 |---|---|
 | `task` | the task's formulas, templates and rows, which `kernels.py` makes constants of the compiled code |
+| `view` | the template of its observation, and any terminal objective's `utility`, likewise |
 | `p` | the record of parameters |
 | `tape` | `(steps + 1, columns, episodes)`; the lanes are its episodes from `first` on |
 | `lanes` | `(rows, lanes)`, as `layout.py` lays it out |
@@ -34,7 +35,15 @@ _LIKE_ANCHORS = Anchors(0.0, 0.0, 0.0, 0.0, 0.0)
 
 @formula
 def advance(
-    task: Compiled, p: Record, tape: Array, lanes: Array, obs: Array, t: int, first: int, request: int
+    task: Compiled,
+    view: Compiled,
+    p: Record,
+    tape: Array,
+    lanes: Array,
+    obs: Array,
+    t: int,
+    first: int,
+    request: int,
 ) -> bool:
     """Serve a request at step t. False, with nothing changed, if an order is illegal."""
     steps_on = request >= DISCRETE
@@ -48,8 +57,9 @@ def advance(
         elif steps_on:
             _aim(task, p, tape, lanes, t, first, request, block)
             _trade(task, p, tape, lanes, t, first, block)
-            _reward(task, p, tape, lanes, t, first, block)
-        _observe(task, p, tape, lanes, obs, t + steps_on, first, block)
+            _adjust(task, p, tape, lanes, t, first, block)
+            _reward(view, p, lanes, block)
+        _observe(task, view.observation, p, tape, lanes, obs, t + steps_on, first, block)
     return True
 
 
@@ -151,14 +161,19 @@ def _trade(task: Compiled, p: Record, tape: Array, lanes: Array, t: int, first: 
 
 
 @formula
-def _reward(task: Compiled, p: Record, tape: Array, lanes: Array, t: int, first: int, block: Block) -> None:
-    has_control_variate = p.shock_column != ABSENT
-    if has_control_variate:
+def _adjust(task: Compiled, p: Record, tape: Array, lanes: Array, t: int, first: int, block: Block) -> None:
+    """Work out what the reward should leave out of this step's cost, if anything."""
+    if p.shock_column != ABSENT:
         _measure_noise(task, p, tape, lanes, t, first, block)
     if p.withholds:
         _withhold_unrealised(task, p, tape, lanes, t, first, block)
-    if task.terminal:
-        _reward_utility(task, p, lanes, has_control_variate, block)
+
+
+@formula
+def _reward(view: Compiled, p: Record, lanes: Array, block: Block) -> None:
+    has_control_variate = p.shock_column != ABSENT
+    if p.terminal:
+        _reward_utility(view, p, lanes, has_control_variate, block)
     else:
         accounting.reward_step(p, lanes, block)
     if has_control_variate or p.withholds:
@@ -204,7 +219,7 @@ def _withhold_unrealised(
 
 
 @formula
-def _reward_utility(task: Compiled, p: Record, lanes: Array, has_control_variate: bool, block: Block) -> None:
+def _reward_utility(view: Compiled, p: Record, lanes: Array, has_control_variate: bool, block: Block) -> None:
     """The reward under a terminal objective: the fall in the utility of the cost so far."""
     anchors = read(_LIKE_ANCHORS, rows_from(_LIKE_ANCHORS, p.anchors, 0), 0)
     reward = lanes[ACCOUNT.reward]
@@ -213,18 +228,26 @@ def _reward_utility(task: Compiled, p: Record, lanes: Array, has_control_variate
     pnl = lanes[ACCOUNT.pnl]
     per_unit = -1 / p.reward_scale
     for i in block:
-        after = task.utility(cost[i] + trading_cost[i] - pnl[i], anchors)
-        reward[i] = (after - task.utility(cost[i], anchors)) * per_unit
+        after = view.utility(cost[i] + trading_cost[i] - pnl[i], anchors)
+        reward[i] = (after - view.utility(cost[i], anchors)) * per_unit
     if has_control_variate:  # weigh the noise by the utility's slope, which is known before the move
         noise = lanes[ACCOUNT.noise]
         nudge = _SLOPE_STEP * anchors.spread
         for i in block:
-            noise[i] *= (task.utility(cost[i] + nudge, anchors) - task.utility(cost[i], anchors)) / nudge
+            noise[i] *= (view.utility(cost[i] + nudge, anchors) - view.utility(cost[i], anchors)) / nudge
 
 
 @formula
 def _observe(
-    task: Compiled, p: Record, tape: Array, lanes: Array, obs: Array, t: int, first: int, block: Block
+    task: Compiled,
+    like_observation: object,
+    p: Record,
+    tape: Array,
+    lanes: Array,
+    obs: Array,
+    t: int,
+    first: int,
+    block: Block,
 ) -> None:
     """Time left comes first, then the task's own observations, any cost so far, and the features."""
     like = task.like
@@ -233,18 +256,18 @@ def _observe(
     arrival = _row_at(task, p, tape, lanes, 0, first)
     states = _states(task, lanes)
     positions = rows_from(like.state.held, lanes, task.position_row)
-    own = rows_from(like.observation, obs, 1)
+    own = rows_from(like_observation, obs, 1)
     for i in block:
         write(like.state.held, positions, i, task.position(terms, read(like.state, states, i)))
     for i in block:
         state = read(like.state, states, i)
         seen = task.observe(terms, state, read(like.row, now, i), read(like.row, arrival, i))
-        write(like.observation, own, i, seen)
+        write(like_observation, own, i, seen)
     for k in range(1, 1 + len(own)):
         values = obs[k]
         for i in block:
             values[i] = clip(values[i], np.float32(-BOUND), np.float32(BOUND))
     accounting.fill(obs[0], 1 - t / p.steps, block)
-    if task.terminal:
+    if p.terminal:
         accounting.show(obs[1 + len(own)], lanes[ACCOUNT.cost], 1 / p.cost_unit, block)
     accounting.show_features(p, tape[t], first, obs, block)

@@ -245,6 +245,7 @@ class Task(ABC, Generic[ConfigType]):
             observations=len(self.observation_names),
             features=len(self.features),
             shock_column=self.columns.index("shock") if config.control_variate else ABSENT,
+            terminal=config.objective.terminal,
             withholds=self.declared.withholds,
             penalty=self.penalty,
             reward_scale=self.reward_scale,

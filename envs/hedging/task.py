@@ -281,8 +281,12 @@ class Hedging(Task[HedgingConfig]):
     def classical_action(self, obs: Array) -> Array:
         """Delta hedging; with a hedge option, delta-gamma hedging."""
         seen = dict(zip(self.observation_names, obs.T, strict=True))
-        references = [seen["holding"] - seen["gap"]]
-        references.extend(seen[f"{hedge.prefix}target"] for hedge in self.hedges[1:])
+        shares, *options = self.hedges
+        references = [seen["delta"]]
+        for option in options:
+            held = option.low + seen[f"{option.prefix}holding"] * (option.high - option.low)
+            references[0] = references[0] - held * seen[f"{option.prefix}delta"] / (shares.high - shares.low)
+            references.append(seen[f"{option.prefix}target"])
         action = np.zeros(len(obs), int)
         for k, reference in enumerate(references):
             wanted = {"gap": 1.0, "offset": 0.0, "grid": reference[:, None]}[self.config.action_scheme]

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from qdesk.envs import make_task
+from qdesk.envs.instruments import KnockOut
 from qdesk.envs.markets import Paths
 
 SELL, HEDGE = "qdesk/Liquidation-v0", "qdesk/Hedging-v0"
@@ -121,7 +122,7 @@ def test_the_shortfall_equals_a_cash_ledger(case, seed):
 def payment(leg, price, c):
     """The step at which a leg pays, and what one unit pays."""
     expiry = round((leg.days or c.days) * c.steps / c.days)
-    for t in range(expiry + 1 if leg.barrier else 0):
+    for t in range(expiry + 1 if isinstance(leg, KnockOut) else 0):
         if (price[t] - leg.barrier * price[0]) * (1 if leg.knock_out == "up" else -1) >= 0:
             return t, leg.rebate
     gain = (price[expiry] - leg.moneyness * price[0]) * (1 if "call" in leg.kind else -1)
