@@ -1,5 +1,6 @@
 """Learners, classical baselines and exact optima."""
 
+from ..envs.core.bins import Bins
 from .agent import Agent, UnknownKind, agent_type
 from .baselines.table import baselines, tune_baselines
 from .dqn.learner import DQN
@@ -7,7 +8,7 @@ from .fitted_q.learner import FittedQ
 from .optima.results import Hindsight, Optimum
 from .optima.table import hindsight, optimum
 from .settings import Settings
-from .tabular.discretiser import Bins, Discretiser
+from .tabular.discretiser import Discretiser
 from .tabular.fallback import Tabulated
 from .tabular.learner import TD, MonteCarlo
 

@@ -45,7 +45,7 @@ class Source:
     def with_control_variate(self) -> "Source":
         """This source with less noise in its rewards, if its market allows that and its env does not say."""
         task = self.task
-        if task and hasattr(task.market, "moments") and "control_variate" not in task.config.model_fields_set:
+        if task and task.known_moments and "control_variate" not in task.config.model_fields_set:
             return replace(self, env=task.replace(control_variate=True))
         return self
 

@@ -7,11 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ...envs import Task
+from ...envs.core.planning import Plannable
 from ...envs.core.tape import Array
 from ..optima.bellman import padded
 
 COST_TERMS = 3
 """A trade costs the sum of so many terms, each times a scale that the market sets. `padded` fills them up."""
+
+
+class PlannableTask(Task, Plannable):
+    """The type of a task that is also `Plannable`, for annotations."""
 
 
 class Axis(NamedTuple):
@@ -43,7 +48,7 @@ class PositionGrid(NamedTuple):
     final_terms: Array
 
 
-def position_grid(task: Task, axes: Sequence[Axis]) -> PositionGrid:
+def position_grid(task: PlannableTask, axes: Sequence[Axis]) -> PositionGrid:
     """The grid between the limits of `task`, with one of `axes` for each instrument."""
     from scipy.interpolate import CubicSpline
 

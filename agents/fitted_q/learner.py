@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
 from ...envs import Task
+from ...envs.core.planning import Plannable
 from ...envs.core.tape import Array
 from ..agent import Agent, EndRound
 from ..settings import Layers, Settings
@@ -17,7 +18,8 @@ from ..spaces import Actions
 from ..storage import check_arrays
 from ..streams import TUNING, stream
 from .acting import act
-from .model import Layout, Model, expected_arrays
+from .grid import PlannableTask
+from .model import POSITION_KINDS, Layout, Model, expected_arrays
 from .stance import tune_stance, update_aversion
 from .sweep import first_model
 from .training import Schedule, train_round
@@ -36,10 +38,6 @@ class FittedQSettings(Settings):
     ignore: tuple[str, ...] = Field(
         default=("price_move",), description="observations that the network does not get"
     )
-
-
-def _position_kind(task: Task) -> str:
-    return "inventory" if task.name == "liquidation" else "hedge"
 
 
 class FittedQ(Agent):
@@ -65,9 +63,15 @@ class FittedQ(Agent):
 
     def check_task(self, task: Task) -> None:
         super().check_task(task)
-        for name in ("transient_impact", "participation_cap"):
-            if getattr(task.config, name, None):
-                raise ValueError(f"fitted-q cannot plan around {name}; use td or dqn")
+        if not isinstance(task, Plannable) or task.position_kind is None:
+            raise ValueError(f"fitted-q plans with cost rules that {task.id} does not offer; use td or dqn")
+        if task.unplannable:
+            raise ValueError(f"fitted-q cannot plan around {task.unplannable}; use td or dqn")
+        if (
+            len(POSITION_KINDS[task.position_kind].axes(task.clock.steps, task.instruments))
+            != task.instruments
+        ):
+            raise ValueError(f"fitted-q cannot plan for {task.instruments} instruments; use dqn")
         if not task.last_trade or task.clock.steps > MAX_STEPS:
             raise ValueError(
                 f"fitted-q takes from 2 to {MAX_STEPS:,} steps, not {task.clock.steps:,}; use td"
@@ -79,19 +83,20 @@ class FittedQ(Agent):
     def _learn(self, env: Any, end_round: EndRound) -> None:
         if not isinstance(env, Task):
             raise ValueError("fitted-q plans with the cost rules of a qdesk env, which no wrapper may change")
+        task = cast(PlannableTask, env)  # check_task has seen to that
         with threadpool_limits(1):  # small products gain nothing from threads, and sums would vary with them
             if self.log:
-                self._check_same_grid(env)
+                self._check_same_grid(task)
             else:
-                self._start(env)
+                self._start(task)
                 end_round()
             while not self.finished:
-                self._round(env)
+                self._round(task)
                 end_round()
 
-    def _start(self, task: Task) -> None:
+    def _start(self, task: PlannableTask) -> None:
         rng = np.random.default_rng(self.round_seed())
-        model = first_model(task, _position_kind(task), self.settings.hidden, self.settings.ignore, rng)
+        model = first_model(task, self.settings.hidden, self.settings.ignore, rng)
         self._layout = model.layout
         self.layout = model.layout.model_dump()
         self.arrays = model.grid._asdict() | model.learned._asdict()
@@ -105,7 +110,7 @@ class FittedQ(Agent):
             limits = model.grid.limits.tolist()
             raise ValueError(f"the agent learned on positions within {limits}, not {task.limits.tolist()}")
 
-    def _round(self, task: Task) -> None:
+    def _round(self, task: PlannableTask) -> None:
         settings = self.settings
         model = self.model
         number = len(self.log)

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...envs import Task
+from ...envs.core import planning
 from ...envs.core.batch import Batch
+from ...envs.core.objectives import step_charge
 from ...envs.core.tape import Array, Tape
 from ..optima.bellman import best_trades, padded
+from .grid import PlannableTask
 from .model import Model
 
 
@@ -38,7 +40,7 @@ class Lessons(NamedTuple):
         )
 
 
-def read_lessons(task: Task, tape: Tape, nodes: Array) -> Lessons:
+def read_lessons(task: PlannableTask, tape: Tape, nodes: Array) -> Lessons:
     """The lessons of a prepared `tape` up to the last trade, for positions `(instruments, nodes)`."""
     moves = task.last_trade
     unit = np.float32(task.cost_unit)
@@ -46,14 +48,14 @@ def read_lessons(task: Task, tape: Tape, nodes: Array) -> Lessons:
 
     before = {name: tape[name][:moves] for name in task.columns}
     after = {name: tape[name][1 : moves + 1] for name in task.columns}
-    base, gain = task.exposure(before, after, np.arange(moves))
+    base, gain = planning.exposure(task, before, after)
     pnl = base.astype(np.float32) / unit + np.tensordot(held, gain.astype(np.float32) / unit, 1)
 
     penalty = np.float32(task.penalty)
-    cost = pnl * (penalty * unit * pnl - 1)
+    cost = step_charge(0.0, pnl, float(penalty * unit))
     if task.config.control_variate:
         before = {name: column.astype(np.float32) for name, column in before.items()}
-        exposure = task.price_exposure(before, held[:, :, None, None])
+        exposure = planning.price_exposure(task, before, held.T[:, :, None, None])
         penalty_noise = exposure * (penalty / unit * before["excess_variance"])
         cost += exposure * (before["shock"] / unit - penalty_noise)
 
@@ -61,9 +63,9 @@ def read_lessons(task: Task, tape: Tape, nodes: Array) -> Lessons:
     return Lessons(_observations(task, tape), scales, pnl, cost)
 
 
-def _observations(task: Task, tape: Tape) -> Array:
+def _observations(task: PlannableTask, tape: Tape) -> Array:
     """Those of an agent that never trades. The market's own are the same whatever is traded."""
-    batch = Batch(task, task.pack(tape), 0, tape["price"].shape[1])
+    batch = Batch(task, task.pack(tape))
     seen = [batch.obs]
     for _ in range(task.last_trade):
         batch.trade(batch.held)

@@ -8,14 +8,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ...envs import Task
-from ...envs.core import ledger
 from ...envs.core.batch import Batch
-from ...envs.core.tape import Array
-from ...envs.rollout import Episodes
+from ...envs.core.tape import Array, Tape
+from ...envs.rollout import Episodes, play
 from ..streams import sample_size
 from .acting import choose
 from .basis import Outputs
+from .grid import PlannableTask
 from .lessons import read_lessons
 from .model import Model, Stance
 
@@ -33,13 +32,13 @@ FIRST_STRIDE = 0.4
 """How far COBYQA first moves each number of the stance."""
 
 
-def guess_aversion(model: Model, task: Task) -> None:
+def guess_aversion(model: Model, task: PlannableTask) -> None:
     """Set the price of variance before anything has been learned."""
     spread = task.config.objective.spread
     _set_price(model, task, spread / task.cost_unit if spread else GUESSED_DEVIATION)
 
 
-def update_aversion(model: Model, task: Task, rng: np.random.Generator) -> None:
+def update_aversion(model: Model, task: PlannableTask, rng: np.random.Generator) -> None:
     """Set the price of variance from the model's own estimate of the variance at an episode's start."""
     obs = read_lessons(task, task.sample(OPENING_EPISODES, rng), model.grid.nodes).obs[:, 0]
     at_nodes = model.basis(obs).values(model.outputs(obs).coefficients).mean(axis=2)
@@ -48,13 +47,13 @@ def update_aversion(model: Model, task: Task, rng: np.random.Generator) -> None:
     _set_price(model, task, max(variance[start], 0) ** 0.5)
 
 
-def _set_price(model: Model, task: Task, deviation: float) -> None:
+def _set_price(model: Model, task: PlannableTask, deviation: float) -> None:
     deviation = max(deviation, MIN_DEVIATION)
     price = _weight_on_deviation(task, deviation) / (2 * deviation)
     model.learned.aversion[:] = model.aversion._replace(price=price, deviation=deviation)
 
 
-def _weight_on_deviation(task: Task, deviation: float) -> float:
+def _weight_on_deviation(task: PlannableTask, deviation: float) -> float:
     """The objective's slope in the s.d. of a normal cost, at this `deviation` in cost units."""
     objective = task.config.objective
     if objective.kind == "cvar":
@@ -65,24 +64,31 @@ def _weight_on_deviation(task: Task, deviation: float) -> float:
     return objective.weight
 
 
-def tune_stance(model: Model, task: Task, seed: np.random.SeedSequence) -> None:
+class _Replaying:
+    """The model as a policy for one batch of paths, played many times. Its outputs are worked out once."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._outputs: dict[int, Outputs] = {}  # by step: they do not depend on the trades
+
+    def take_step(self, batch: Batch, tape: Tape) -> None:
+        if batch.t not in self._outputs:
+            self._outputs[batch.t] = self._model.outputs(batch.obs)
+        batch.step(choose(self._model, batch.obs, self._outputs[batch.t]))
+
+
+def tune_stance(model: Model, task: PlannableTask, seed: np.random.SeedSequence) -> None:
     """Set the stance that does best on the objective itself, over training paths drawn from `seed`."""
     from scipy import optimize
 
-    episodes = Episodes(task, sample_size(task, TUNING_STEPS), seed).keep()
-    outputs: dict[tuple[int, int], Outputs] = {}  # by chunk and step: they do not depend on the trades
+    episodes = Episodes(task, sample_size(task, TUNING_STEPS), seed)
+    chunks = [(tape, packed, _Replaying(model)) for tape, packed in episodes]
 
     def costs(stance: Array) -> Array:
         model.learned.stance[:] = stance
-        found = []
-        for chunk, (_, packed) in enumerate(episodes):
-            batch = Batch(task, packed, 0, packed.shape[2])
-            while not batch.done:
-                if (chunk, batch.t) not in outputs:
-                    outputs[chunk, batch.t] = model.outputs(batch.obs)
-                batch.step(choose(model, batch.obs, outputs[chunk, batch.t]))
-            found.append(batch.state[ledger.COST])
-        return np.concatenate(found)
+        return np.concatenate(
+            [play(Batch(task, packed), tape, policy).cost for tape, packed, policy in chunks]
+        )
 
     def objective(stance: Array) -> float:
         cost = costs(stance)

@@ -4,10 +4,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ...envs import Task
 from ..streams import sample_size
 from .basis import Outputs, whitening
-from .grid import COST_TERMS, position_grid
+from .grid import COST_TERMS, PlannableTask, position_grid
 from .lessons import Lessons, read_lessons, targets
 from .model import POSITION_KINDS, Aversion, Layout, Learned, Model, Stance, by_name, network_inputs
 from .network import Network
@@ -26,19 +25,19 @@ ROUNDING = 1e-5
 
 
 def first_model(
-    task: Task, position_kind: str, hidden: Sequence[int], ignore: Collection[str], rng: np.random.Generator
+    task: PlannableTask, hidden: Sequence[int], ignore: Collection[str], rng: np.random.Generator
 ) -> Model:
     """A model of `task` whose network adds nothing yet.
 
     Args:
         task: with continuous actions.
-        position_kind: a key of `POSITION_KINDS`.
         hidden: the width of each hidden layer.
         ignore: the market's observations that the network does not get.
         rng: draws the sample of paths and the network.
     """
     names = tuple(task.observation_names)
     steps = task.clock.steps
+    position_kind = str(task.position_kind)
     kind = POSITION_KINDS[position_kind]
     axes = kind.axes(steps, task.instruments)
     grid = position_grid(task, axes)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...envs import Task
 from ...envs.core.tape import Array
 from .basis import Outputs
+from .grid import PlannableTask
 from .lessons import Lessons, read_lessons, targets
 from .model import Model
 from .network import Adam, Network
@@ -33,7 +33,9 @@ class Schedule(NamedTuple):
     weight_decay: float
 
 
-def train_round(model: Model, task: Task, schedule: Schedule, number: int, rng: np.random.Generator) -> None:
+def train_round(
+    model: Model, task: PlannableTask, schedule: Schedule, number: int, rng: np.random.Generator
+) -> None:
     """Train `model` in place on fresh paths of `task`, for the round with this `number`, from 1."""
     steps = task.clock.steps
     episodes = 2 * max(schedule.batch // (2 * steps), MIN_PAIRS)
@@ -62,7 +64,7 @@ def train_round(model: Model, task: Task, schedule: Schedule, number: int, rng: 
 
 
 def _batches(
-    model: Model, task: Task, updates: range, episodes: int, rng: np.random.Generator
+    model: Model, task: PlannableTask, updates: range, episodes: int, rng: np.random.Generator
 ) -> Iterator[Lessons]:
     """Lessons of `episodes` fresh paths for each of `updates`."""
     together = max(DRAWN_STEPS // (episodes * task.clock.steps), 1)

@@ -7,9 +7,9 @@ import gymnasium as gym
 import numpy as np
 
 from ...envs import Task, VectorEnv
-from ...envs.core.tape import Array
+from ...envs.core.bins import Bins
 from ..sources import Source, Wrapped
-from .discretiser import Bins, Discretiser, sample_bins, space_bins, whole
+from .discretiser import sample_bins, space_bins
 from .settings import Plan
 
 
@@ -56,7 +56,7 @@ def default_plan(plans: Plans, source: Source) -> Plan:
         return plans.foreign
 
     # Wrappers cost a Python call for each step of a single env, or of a whole native vector env.
-    plan = plans.steep if _is_steep(source.wrapped.task) else plans.general
+    plan = plans.steep if source.wrapped.task.steep else plans.general
     calls = plans.foreign.timesteps // plans.foreign.lanes
     timesteps = plans.foreign.timesteps
     if isinstance(source.env, gym.vector.VectorEnv) and isinstance(source.env.unwrapped, VectorEnv):
@@ -66,7 +66,7 @@ def default_plan(plans: Plans, source: Source) -> Plan:
 
 
 def _task_plan(plans: Plans, task: Task) -> Plan:
-    if not _is_steep(task):
+    if not task.steep:
         plan = plans.general
     elif _is_quiet(task):
         plan = plans.steep_and_quiet
@@ -92,47 +92,15 @@ def _wrapped_bins(plan: Plan, wrapped: Wrapped, names: tuple[str, ...]) -> dict[
     return {name: own.get(name) or sample_bins(values) for name, values in columns}
 
 
-def _is_steep(task: Task) -> bool:
-    return task.name == "liquidation"
+def _task_bins(plan: Plan, task: Task) -> dict[str, Bins]:
+    bins = task.bins
+    if plan.position_bins:
+        for name in bins.keys() & task.position_names:
+            bins[name] = bins[name].model_copy(update={"count": plan.position_bins})
+    return bins
 
 
 def _is_quiet(task: Task) -> bool:
-    return task.config.control_variate and len(task.observation_names) == 3
-
-
-def classical_actions(task: Task, discretiser: Discretiser) -> Array | None:
-    """The classical rule's action at the middle of every state, or None if the task has no such rule."""
-    centres = discretiser.centres()
-    zero = np.zeros(discretiser.states)
-    centres.setdefault("holding", centres.get("delta", zero) + centres.get("gap", zero))
-    obs = np.array([centres.get(name, zero) for name in task.observation_names], np.float32)
-    return task.classical_action(obs.T)
-
-
-def _task_bins(plan: Plan, task: Task) -> dict[str, Bins]:
-    """Default bins for a qdesk task. A count of 1 leaves an observation out of the state."""
-    steps, names = task.clock.steps, task.observation_names
-    known = {
-        "time_left": Bins(count=min(steps, 100), low=0.5 / steps, high=1 + 0.5 / steps),
-        "inventory": Bins(count=plan.position_bins or 1, low=0, high=1, root=True),
-        "impact": Bins(count=10, low=0, high=0.6, root=True),
-        "delta": Bins(count=8, low=0, high=1),
-        "gap": Bins(count=21 if len(names) < 7 else 15, low=-0.7, high=0.7, root=True),
-        "option_holding": Bins(count=5, low=0.4, high=1),
-        "option_target": Bins(count=5, low=0.4, high=1),
-        "cost": Bins(count=5, low=-0.5, high=2),
-        "signal": Bins(count=9, low=-2.5, high=2.5),
-        "volatility": Bins(count=3, low=0.7, high=1.3),
-        "relative_volatility": Bins(count=3, low=-0.9, high=0.6),
-        "volume_surprise": Bins(count=3, low=-0.5, high=0.5),
-    }
-    bins = {name: known.get(name, Bins(count=3, low=-1.5, high=1.5)) for name in names}
-    bins |= {name: whole(2) for name in names if name.startswith("alive") or name == "regime"}
-    unused = ["price_move", "moneyness", "holding", "option_delta"]
-    unused += [
-        f"{prefix}{k}" for prefix, first in (("pc", 2), ("indicator", 4)) for k in range(first, len(names))
-    ]
-    if any(leg.barrier or leg.digital for leg in getattr(task.config, "legs", ())):
-        bins["moneyness"] = Bins(count=9, low=-2, high=2)  # their delta does not tell where the price is
-        unused.remove("moneyness")
-    return bins | {name: bins[name].model_copy(update={"count": 1}) for name in unused if name in bins}
+    """Whether the control variate takes out the market's noise, and only time and position are left."""
+    state = {name for name, bins in task.bins.items() if bins.count > 1}
+    return task.config.control_variate and not task.features and state <= {"time_left", *task.position_names}

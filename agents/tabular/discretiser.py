@@ -2,45 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from pydantic import Field, model_validator
 
-from ...envs.core.compiled import formula, kernel
-from ...envs.core.config import Config, unknown
+from ...envs.core.bins import Bins, signed_root
+from ...envs.core.compiled import kernel
+from ...envs.core.config import unknown
 from ...envs.core.tape import Array
-
-
-class Bins(Config):
-    """`count` equal bins from `low` to `high`; values beyond fall in the end bins.
-
-    With `root`, bins are equal in the signed square root, so they are finest near zero.
-    """
-
-    count: int = Field(ge=1, le=10_000_000)
-    low: float
-    high: float
-    root: bool = False
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if not self.low < self.high:
-            raise ValueError(f"low must be below high, not {self.low:g} and {self.high:g}")
-        return self
-
-    def ends(self) -> tuple[float, float]:
-        return (_root(self.low), _root(self.high)) if self.root else (self.low, self.high)
-
-    def centres(self) -> Array:
-        middles = np.linspace(*self.ends(), 2 * self.count + 1)[1::2]
-        return middles * np.abs(middles) if self.root else middles
-
-
-def whole(count: Any, start: Any = 0) -> Bins:
-    """One bin for each of `count` whole numbers."""
-    return Bins(count=int(count), low=start - 0.5, high=start + count - 0.5)
 
 
 class Discretiser:
@@ -79,11 +49,6 @@ _CUT = np.dtype(
 """One observation's `Bins`, as the kernel reads them."""
 
 
-@formula
-def _root(value: float) -> float:
-    return math.copysign(math.sqrt(abs(value)), value)
-
-
 @kernel
 def _number_states(obs: Array, cuts: Array, states: Array) -> None:
     """Read each observation's bin as one more digit of the state's number."""
@@ -95,7 +60,7 @@ def _number_states(obs: Array, cuts: Array, states: Array) -> None:
         per_unit = count / (cuts[k]["high"] - low)
         last = count - 1.0
         for row in range(states.size):
-            value = _root(values[row]) if root else values[row]
+            value = signed_root(values[row]) if root else values[row]
             place = (value - low) * per_unit
             place = place if place > 0 else 0.0  # also catches NaN
             place = place if place < last else last
@@ -117,14 +82,14 @@ def space_bins(space: spaces.Space[Any], names: Sequence[str]) -> dict[str, Bins
 
 def _listed_bins(space: spaces.Space[Any]) -> list[Bins | None]:
     if isinstance(space, spaces.Discrete):
-        return [whole(int(space.n), int(space.start))]
+        return [Bins.whole(int(space.n), int(space.start))]
     if isinstance(space, spaces.Tuple) and all(isinstance(part, spaces.Discrete) for part in space):
         return [bins for part in space for bins in _listed_bins(part)]
     if isinstance(space, spaces.MultiBinary):
-        return [whole(2)] * math.prod(space.shape)
+        return [Bins.whole(2)] * math.prod(space.shape)
     if isinstance(space, spaces.MultiDiscrete):
         ranges = zip(space.nvec.flat, space.start.flat, strict=True)
-        return [whole(int(count), int(start)) for count, start in ranges]
+        return [Bins.whole(int(count), int(start)) for count, start in ranges]
     if isinstance(space, spaces.Box):
         ends = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
         return [_range_bins(low, high) for low, high in ends]
@@ -138,7 +103,7 @@ def _range_bins(low: float, high: float) -> Bins | None:
 def sample_bins(values: Array) -> Bins:
     """Bins over the range of a sample of one observation. A constant is left out of the state."""
     low, high = np.quantile(values, [OUTLIERS, 1 - OUTLIERS]).tolist()
-    return _range_bins(low, high) or whole(1)
+    return _range_bins(low, high) or Bins.whole(1)
 
 
 def choose_bins(
@@ -158,7 +123,7 @@ def choose_bins(
         if isinstance(each, Bins):
             chosen[name] = each
         elif each == 1:
-            chosen[name] = whole(1)
+            chosen[name] = Bins.whole(1)
         elif name in default:
             chosen[name] = Bins(**default[name].model_dump() | {"count": each})
     if unbounded := [name for name in names if name not in chosen]:

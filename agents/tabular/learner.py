@@ -9,18 +9,20 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from ...envs import Task
+from ...envs.core.bins import Bins
 from ...envs.core.tape import Array
 from ...envs.rollout import Episodes
 from ..agent import Agent, EndRound, Row
 from ..sources import Source, source_of
 from ..spaces import Actions
 from . import updates
-from .defaults import MONTE_CARLO_PLANS, TD_PLANS, Plans, classical_actions, default_bins, default_plan
-from .discretiser import Bins, Discretiser, choose_bins
-from .fallback import Counted, Fallback
+from .defaults import MONTE_CARLO_PLANS, TD_PLANS, Plans, default_bins, default_plan
+from .discretiser import Discretiser, choose_bins
+from .fallback import Counted, Fallback, classical_actions
+from .lanes import Lanes
 from .settings import MonteCarloSettings, Plan, TabularSettings
 from .table import MAX_CELLS, Layout, Table
-from .training import Lanes, Trainer, Update
+from .training import Trainer, Update
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from ...envs.core.bins import Bins
 from ..settings import Chance, Settings
-from .discretiser import Bins
 
 
 class TabularSettings(Settings):

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...envs.core.bins import Bins
 from ...envs.core.tape import Array
 from ...storage.envelope import Record
 from ..storage import Expected, check_arrays
-from .discretiser import Bins
 
 MAX_CELLS = 20_000_000
 """The most states x actions in a table."""

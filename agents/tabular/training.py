@@ -5,44 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from ...envs.core.tape import Array
-from ..sources import Source
 from .discretiser import Discretiser
+from .lanes import Lanes
 from .settings import Plan
 from .updates import NO_STATE, Step, epsilon_greedy
 
-FOREIGN_HORIZON = 1000
-"""Where an episode's length is unknown, Monte Carlo ends a return in max Q' after so many steps."""
 NARROWING = 16
 """Exploration's reach falls as this power of the training left: all actions get a look, but only early."""
 
 Update = Callable[[Step], None]
-
-
-@dataclass(frozen=True)
-class Lanes:
-    """A vector env, the `turns` of it that make a round, and the most steps in an episode."""
-
-    envs: gym.vector.VectorEnv[Any, Any, Any]
-    turns: int
-    horizon: int
-
-    @classmethod
-    def of(cls, source: Source, lanes: int, timesteps: int) -> "Lanes":
-        """For rounds of about `timesteps`, in at most `lanes` unless the source has its own."""
-        if source.task is None:
-            envs = source.lanes(lanes)
-            horizon = source.wrapped.task.clock.steps if source.wrapped else FOREIGN_HORIZON
-            return cls(envs, math.ceil(timesteps / envs.num_envs), horizon)
-        # A task's episodes all have one length, so a round is whole batches with a reset between each two.
-        steps = source.task.clock.steps
-        batches = math.ceil(timesteps / (lanes * steps))
-        envs = source.lanes(math.ceil(timesteps / (batches * steps)))
-        return cls(envs, batches * (steps + 1) - 1, steps)
 
 
 @dataclass(frozen=True)
@@ -76,7 +51,7 @@ class Trainer:
         """
         envs = self.lanes.envs
         turns = self.lanes.turns
-        mode = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+        mode = self.lanes.autoreset
         rng = np.random.default_rng([seed, 1])
         action = np.zeros(envs.num_envs, np.int64)
         resetting = None

@@ -1,0 +1,51 @@
+"""What `fitted-q` reaches, and what it refuses."""
+
+import pytest
+
+from qdesk.agents import FittedQ, baselines, optimum
+from qdesk.envs import Hedging, Liquidation
+from qdesk.envs.rollout import Episodes
+
+
+@pytest.mark.parametrize(
+    "task",
+    [Hedging(), Hedging(book="put", fixed_cost=0.03), Liquidation(market="signal"), Liquidation(side="buy")],
+)
+def test_fitted_q_comes_within_one_and_a_half_percent_of_the_optimum(task):
+    task = task.replace(action_type="continuous")
+    episodes = Episodes(task, 30_000, 0).keep()
+    assert episodes.score(FittedQ(timesteps=600_000, rounds=2).learn(task)) < 1.015 * episodes.score(
+        optimum(task).rule
+    )
+
+
+def test_fitted_q_uses_a_second_option():
+    task = Hedging(hedge_option={"days": 30}, cost_rate=0.001, steps=10, action_type="continuous")
+    episodes = Episodes(task, 10_000, 0).keep()
+    assert episodes.score(FittedQ(timesteps=30_000, rounds=1).learn(task)) < episodes.score(
+        baselines(task)["delta"]
+    )
+
+
+def test_fitted_q_trained_on_y_beats_the_published_band():
+    task = Hedging(objective="mean-std", action_type="continuous")
+    assert (
+        100 * Episodes(task, 50_000, 0).score(FittedQ(timesteps=500_000, rounds=2).learn(task)) / 2.2565 < 124
+    )
+
+
+@pytest.mark.parametrize(
+    "task, message",
+    [
+        (Hedging(steps=1001, days=1001), "from 2 to 1,000 steps"),
+        (Liquidation(steps=1), "from 2 to 1,000 steps"),
+        (Liquidation(transient_impact=1e-6), "transient_impact"),
+        (Liquidation(market="volume", participation_cap=0.5), "participation_cap"),
+    ],
+)
+def test_what_it_cannot_take_is_refused_before_any_path_is_drawn(task, message, monkeypatch):
+    task = task.replace(action_type="continuous")
+    monkeypatch.setattr(type(task), "sample", None)
+    for attempt in (FittedQ().check_task, FittedQ().learn):
+        with pytest.raises(ValueError, match=message):
+            attempt(task)
