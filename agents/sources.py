@@ -99,8 +99,7 @@ def _registered(env_id: str) -> Source:
         env = gym.make(env_id)
     except gym.error.UnregisteredEnv as error:
         raise ValueError(str(error)) from None
-    with env:
-        return source_of(env) if wrapped_task(env) else Source(env_id, _spaces(env))
+    return source_of(env) if wrapped_task(env) else Source(env_id, _spaces(env))
 
 
 def _spaces(env: AnyEnv) -> Spaces:

@@ -53,9 +53,10 @@ def check_network(
     arrays: Mapping[str, Array], settings: DQNSettings, observations: int, actions: int
 ) -> None:
     """Raise a ValueError unless `arrays` are a network from so many observations to so many actions."""
-    expected = {}
+    expected: dict[str, Expected] = {}
     if not settings.stock:
-        expected = dict.fromkeys((CENTRE, UNIT), Expected((observations,), np.float32))
+        expected[CENTRE] = Expected((observations,), np.float32)
+        expected[UNIT] = Expected((observations,), np.float32)
     for k, (inputs, outputs) in enumerate(pairwise((observations, *_hidden(settings), actions))):
         matrix, bias = _layer_names(k)
         expected[matrix] = Expected((outputs, inputs), np.float32)

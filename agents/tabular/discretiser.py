@@ -125,7 +125,7 @@ def choose_bins(
         elif each == 1:
             chosen[name] = Bins.whole(1)
         elif name in default:
-            chosen[name] = Bins(**default[name].model_dump() | {"count": each})
+            chosen[name] = Bins(count=each, **default[name].model_dump(exclude={"count"}))
     if unbounded := [name for name in names if name not in chosen]:
         raise ValueError(f"observations {unbounded} are unbounded; give each a count, low and high in bins")
     used = {name: each for name, each in chosen.items() if each.count > 1}

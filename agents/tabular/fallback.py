@@ -1,6 +1,6 @@
 """The classical rule behind a table, which must never pass for learning."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -13,23 +13,14 @@ from ..spaces import Spaces
 from .discretiser import Discretiser
 
 
-@runtime_checkable
-class Completes(Protocol):
-    """A task whose classical rule reads observations that a table leaves out, but which the rest imply."""
-
-    def completed(self, known: Mapping[str, Array]) -> Mapping[str, Array]: ...
-
-
 def classical_actions(task: Task, discretiser: Discretiser) -> Array | None:
     """The classical rule's action at the middle of every state, or None if the task has no such rule."""
     if not isinstance(task, HasClassicalAction):
         return None
-    known: Mapping[str, Array] = discretiser.centres()
-    if isinstance(task, Completes):
-        known = task.completed(known)
+    centres = discretiser.centres()
     obs = np.empty((discretiser.states, len(task.observation_names)), np.float32)
     for column, name in enumerate(task.observation_names):
-        obs[:, column] = known.get(name, 0.0)
+        obs[:, column] = centres.get(name, 0.0)
     return task.classical_action(obs)
 
 

@@ -10,7 +10,7 @@ from ..settings import Chance, Settings
 
 
 class TabularSettings(Settings):
-    """One left as None depends on the env: see defaults.py."""
+    """The settings of `td`. One left as None depends on the env: see defaults.py."""
 
     lanes: int | None = Field(default=None, ge=1, le=262_144, description="episodes played side by side")
     discount: Chance | None = Field(default=None, description="gamma; 1 on qdesk's envs, and 0.99 on others")
