@@ -20,7 +20,7 @@ from . import storage
 from .settings import Settings
 from .sources import Source, source_of
 from .spaces import Actions, ActionType, Spaces
-from .streams import LEARNING, TEST, TRAINING, TUNING, VALIDATION, sample_size, stream  # noqa: F401
+from .streams import LEARNING, TRAINING, VALIDATION, sample_size, stream
 from .wrappers import watch
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ...agents import Agent, baselines
-from ...agents.agent import TEST, stream
+from ...agents.streams import TEST, stream
 from ...envs.rollout import Episodes
 from ...storage.envelope import UnreadableError
 from ..evaluation.results import Evaluation

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from qdesk.agents import Agent, Settings, UnknownKind
+from qdesk.agents import AGENTS, Agent, Settings, UnknownKind
 from qdesk.envs import Hedging
 from qdesk.envs.rollout import Episodes
 
@@ -74,3 +74,13 @@ def test_a_kind_whose_module_is_not_imported_is_named_and_not_called_damaged(tmp
     with pytest.raises(UnknownKind, match=r"'best-level'.*import the module") as error:
         Agent.load(tmp_path / "agent.npz")
     assert "damaged" not in str(error.value).replace(str(tmp_path), "")
+
+
+def test_it_is_named_in_a_config_with_its_own_table(tmp_path, monkeypatch):
+    from qdesk.experiments import load, train
+
+    monkeypatch.setitem(AGENTS, "best-level", best_level())
+    config = {"preset": "hedging", "agent": "best-level", "episodes": 500, "env": {"steps": 5}}
+    train(config | {"best-level": {"paths": 300, "rounds": 1}}, tmp_path)
+    run = load(tmp_path)
+    assert run.agent.kind == "best-level" and run.agent.settings.paths == 300

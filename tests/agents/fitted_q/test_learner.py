@@ -49,3 +49,11 @@ def test_what_it_cannot_take_is_refused_before_any_path_is_drawn(task, message, 
     for attempt in (FittedQ().check_task, FittedQ().learn):
         with pytest.raises(ValueError, match=message):
             attempt(task)
+
+
+def test_a_run_is_refused_before_its_baselines_are_tuned(monkeypatch):
+    from qdesk.experiments import train
+
+    monkeypatch.setattr("qdesk.experiments.runs.problem.tune_baselines", None)
+    with pytest.raises(ValueError, match="from 2 to 1,000 steps"):
+        train({"preset": "hedging", "agent": "fitted-q", "env": {"steps": 1001}})
