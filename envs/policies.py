@@ -4,14 +4,14 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, cast, runtime_checkable
 
 from numpy.typing import ArrayLike
 
 from .core.batch import Batch
-from .core.tape import Array, Tape
+from .core.tape import Array, Numbers, Tape
 
-Rule = Callable[[Tape, int, Array], ArrayLike]
+Rule = Callable[[Tape, int, Array], Numbers]
 """A policy that gives positions directly: `(tape, t, held) -> target`, both `(instruments, episodes)`.
 For liquidation a position is the shares left to trade. A fair rule reads no row of the tape after t."""
 
@@ -71,11 +71,10 @@ def as_policy(given: PolicyLike) -> Policy:
         return given
     if isinstance(given, Predictor):
         return _FromObservations(greedy(given))
-    function: Any = given
-    if callable(function) and _accepts(function, None):
-        return _FromObservations(function)
-    if callable(function) and _accepts(function, None, None, None):
-        return _FromTape(function)
+    if _accepts(given, None):
+        return _FromObservations(cast(ObservationPolicy, given))
+    if _accepts(given, None, None, None):
+        return _FromTape(cast(Rule, given))
     raise ValueError(
         f"a policy has predict(obs), or is a function of (obs) or of (tape, t, held), not {given!r:.60}"
     )

@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 import gymnasium as gym
+from gymnasium.envs.registration import parse_env_id
 
 from .adapters.single import SingleEnv
 from .adapters.vector import VectorEnv
@@ -58,7 +59,7 @@ class VectorMaker:
 
 def register_task(task_type: TaskType) -> TaskType:
     """A class decorator, after which `gym.make`, `gym.make_vec` and run configs know the task's `id`."""
-    namespace, name, version = gym.envs.registration.parse_env_id(task_type.id)
+    namespace, name, version = parse_env_id(task_type.id)
     maker = f"make_{name.lower()}"
     if namespace != "qdesk" or version:
         maker += f"_{namespace}_v{version}"

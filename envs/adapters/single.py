@@ -52,7 +52,7 @@ class SingleEnv(gym.Env[Array, Any]):
         self._kernel = entry_point(self.task.kernels.advance_one, self._parameters, self._packed, 0.0, START)
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_kernel": None}
+        return {**vars(self), "_kernel": None}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)

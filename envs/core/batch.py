@@ -127,7 +127,7 @@ class Batch:
         self.lanes = len(lanes)
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_advance": None}
+        return {**vars(self), "_advance": None}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)

@@ -17,7 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # No fastmath and no threads: results are the same on any CPU count, and kernels survive a fork.
 # Kernels allocate nothing, so they run without reference counting, which would double a single step's time.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+OPTIONS: Any = {"error_model": "numpy", "_nrt": False}
 
 _modules_with_formulas: set[str] = set()
 
@@ -83,11 +83,11 @@ def _globals(module: str) -> dict[str, object]:
     return vars(sys.modules[module]) if module in sys.modules else {}
 
 
-def _home(value: object) -> str | None:
+def _home(value: object) -> str:
     """The module that a global name is, or that defines it."""
     if isinstance(value, ModuleType):
         return value.__name__
-    return value.__module__ if callable(value) else None
+    return value.__module__ if callable(value) else ""
 
 
 def _has_source(module: str) -> bool:

@@ -88,7 +88,7 @@ class Layout:
         self.held = _after(state_rows.held[0], self.instruments)
 
     @cached_property
-    def record_type(self) -> np.dtype[np.record]:
+    def record_type(self) -> np.dtype[np.void]:
         """One record holds every parameter, because passing each would cost more than a single env's step.
 
         For the same reason a single env keeps its clock, its lane and its observation in the last four.

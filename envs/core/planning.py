@@ -47,7 +47,8 @@ class Plannable(Protocol):
 
 def holding(task: Task, held: Sequence[Number] | Array) -> Any:
     """The task's state with these positions, one entry per instrument, and all else at zero."""
-    return task.layout.shape.state._replace(held=tuple(held))
+    blank: Any = task.layout.shape.state
+    return blank._replace(held=tuple(held))
 
 
 def blank_row(task: Task) -> Any:

@@ -54,7 +54,8 @@ def positive_part(value: Number) -> Number:
 
 
 @formula
-def clip(value: float, low: float, high: float) -> float:
+def clip(value: Number, low: Number, high: Number) -> Number:
+    """For one lane's numbers, not for arrays."""
     return min(max(value, low), high)
 
 

@@ -41,7 +41,8 @@ def check_price_levels(legs: Sequence[Instrument], spot: float, volatility: floa
             if distance > math.log(_FAR_FOR_ALL) and name != "barrier":
                 strikes_out_of_reach.append((name, level))
     if len(strikes_out_of_reach) == len(legs):
-        raise _slip(*strikes_out_of_reach[0], spot)
+        name, level = strikes_out_of_reach[0]
+        raise _slip(name, level, spot)
 
 
 def _slip(name: str, level: float, spot: float) -> ValueError:

@@ -1,7 +1,7 @@
 """Instruments by name."""
 
 from collections.abc import Mapping
-from typing import TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 from ..core.config import unknown
 from .instrument import Instrument
@@ -33,7 +33,7 @@ def as_instrument(given: object) -> Instrument:
         given = {"kind": given}
     if not isinstance(given, Mapping):
         raise ValueError(f"a leg is a kind, such as 'put', or a table of settings, not {given!r:.60}")
-    settings = {key: value for key, value in given.items() if value is not None}
+    settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     kind = settings.get("kind", "call")
     if not isinstance(kind, str) or kind not in INSTRUMENTS:
         raise ValueError(unknown("kind of leg", kind, INSTRUMENTS))

@@ -126,7 +126,7 @@ def observe(terms: Terms, state: State, now: Row, arrival: Row) -> Observation:
     return Observation(
         inventory=state.held[0] * (1 / terms.shares),
         price_move=(now.price - arrival.price) * (terms.side * arrival.per_move),
-        impact=state.push * np.reciprocal(terms.transient * terms.shares),
+        impact=state.push * (1 / (terms.transient * terms.shares) if terms.transient else 0.0),
     )
 
 

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 
 def python(code, **environment):
     return subprocess.run(
@@ -16,23 +18,58 @@ def test_the_envs_load_no_heavy_library():
     assert python(f"import sys, qdesk.envs; print({heavy} & set(sys.modules))") == "set()"
 
 
-def test_editing_a_rule_in_another_file_recompiles_its_kernel(tmp_path):
-    package = tmp_path / "qdesk" / "trial"
-    package.mkdir(parents=True)
-    header = "from qdesk.envs.core.compiled import kernel, rule\n"
-    (package / "outer.py").write_text(
-        f"{header}from .inner import fee\n@kernel\ndef total():\n    return fee()\n"
+@pytest.mark.parametrize("edited", ["fees", "rates"])
+def test_editing_a_formula_or_a_constant_two_imports_away_recompiles_a_kernel(tmp_path, edited):
+    header = "from qdesk.envs.core.compiled import formula, kernel\n"
+    files = {
+        "outer": "import middle\n@kernel\ndef total():\n    return middle.cost()\n",
+        "middle": "from fees import fee\n@formula\ndef cost():\n    return fee()\n",
+        "fees": "from rates import RATE\n@formula\ndef fee():\n    return RATE * 1\n",
+        "rates": "RATE = 1\n",
+    }
+    for expected in ("1", "22"):
+        for name, source in files.items():
+            (tmp_path / f"{name}.py").write_text(header + source)
+        assert python("import outer; print(outer.total())", PYTHONPATH=str(tmp_path)) == expected
+        files[edited] = files[edited].replace("1", "22")
+    assert len(list(tmp_path.glob("__pycache__/outer.total*.nbi"))) == 2
+
+
+def test_editing_an_objective_changes_the_cached_reward(tmp_path):
+    source = (
+        "from qdesk.envs import formula, register_objective\n"
+        "@formula\ndef utility(cost, anchors):\n    return {} * cost\n"
+        "register_objective('scaled', 'scaled cost', utility)\n"
     )
-    for fee in (1, 22):
-        (package / "inner.py").write_text(f"{header}@rule\ndef fee():\n    return {fee}\n")
-        assert python("from qdesk.trial.outer import total; print(total())", PYTHONPATH=str(tmp_path)) == str(
-            fee
-        )
+    code = (
+        "import gymnasium as gym, scaled\n"
+        "env = gym.make('qdesk/Hedging-v0', objective='scaled', reward_scale=1)\n"
+        "env.reset(seed=0)\n"
+        "_, reward, _, _, info = env.step(3)\n"
+        "print(round(-reward / info['cost']))"
+    )
+    for factor in ("1", "22"):
+        (tmp_path / "scaled.py").write_text(source.format(factor))
+        assert python(code, PYTHONPATH=str(tmp_path)) == factor
+
+
+def test_the_envs_give_the_same_rewards_with_the_compiler_off():
+    code = (
+        "import gymnasium as gym, qdesk.envs\n"
+        "for name, keywords in ('Liquidation', {}), ('Hedging', {'hedge_option': {'days': 30}}):\n"
+        "    env = gym.make(f'qdesk/{name}-v0', steps=3, **keywords)\n"
+        "    envs = gym.make_vec(f'qdesk/{name}-v0', 2, steps=3, **keywords)\n"
+        "    env.reset(seed=0), envs.reset(seed=0)\n"
+        "    for _ in range(3):\n"
+        "        print(round(env.step(12)[1], 8), envs.step([4, 12])[1].round(8))"
+    )
+    assert python(code, NUMBA_DISABLE_JIT="1", PYTHONWARNINGS="error::RuntimeWarning") == python(code)
 
 
 def test_kernels_run_where_no_cache_can_be_written():
     code = (
         "from numba.core import caching; caching.CacheImpl._locator_classes = []\n"
-        "from qdesk.envs.hedging import european; print(european(100.0, 100, 1, 0.2).value.round(4))"
+        "from qdesk.envs.instruments.black_scholes import european\n"
+        "print(european(100.0, 100, 1, 0.2).value.round(4))"
     )
     assert python(code) == "[7.9656]"

@@ -7,7 +7,7 @@ import pytest
 
 from qdesk.envs import Hedging, Liquidation
 from qdesk.envs.core.tape import Clock
-from qdesk.envs.hedging import european
+from qdesk.envs.instruments.black_scholes import european
 from qdesk.envs.liquidation import impact_from_bars
 from qdesk.envs.markets import (
     GARCH,

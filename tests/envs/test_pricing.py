@@ -7,9 +7,9 @@ import pytest
 import QuantLib as ql
 from scipy.special import ndtr
 
-from qdesk.envs.hedging import european, knock_out
-from qdesk.envs.instruments.heston_marks import heston_quote
-from qdesk.envs.instruments.marks import merton_quote
+from qdesk.envs import Clock
+from qdesk.envs.instruments import European
+from qdesk.envs.instruments.black_scholes import european, knock_out
 from qdesk.envs.markets import SABR, Heston, Merton
 
 TODAY, YEAR = ql.Date(4, 1, 2027), ql.Actual360()
@@ -30,6 +30,10 @@ def process(spot, volatility, rate, dividend):
     return ql.BlackScholesMertonProcess(
         ql.QuoteHandle(ql.SimpleQuote(spot)), curve(dividend), curve(rate), surface
     )
+
+
+def quote_under(model, *terms, volatility=None, **payoff):
+    return model.option_quote(European(100.0, *terms, **payoff), volatility, Clock(1, 1))
 
 
 def priced(payoff, days, engine):
@@ -102,7 +106,7 @@ def test_knock_outs(sign, down, rebate):
 
 def test_published_prices():
     merton = Merton(volatility=0.15, intensity=0.1, jump_mean=-0.9, jump_std=0.45)
-    assert merton_quote(merton, 100.0, 100, 0.25, 0.05).value == pytest.approx(4.3912457, abs=1e-7)
+    assert quote_under(merton, 100, 0.25, 0.05).value == pytest.approx(4.3912457, abs=1e-7)
     assert 120 * european(100.0, 120, 0.1, 0.2, 0.05, digital=True).value == pytest.approx(
         0.2733064965, abs=1e-9
     )
@@ -111,7 +115,7 @@ def test_published_prices():
     )
     assert european(49.0, 50, 20 / 52, 0.2, 0.05).value == pytest.approx(2.4005, abs=1e-4)
     for years, price in ((1, 5.7851554), (10, 22.3189458)):
-        assert heston_quote(FELLER_FAILS, 100.0, 100, years, 0.0175**0.5).value == pytest.approx(
+        assert quote_under(FELLER_FAILS, 100, years, volatility=0.0175**0.5).value == pytest.approx(
             price, abs=0.01
         )
 
@@ -138,7 +142,7 @@ def test_merton_against_bates_with_steady_variance():
                 ql.PlainVanillaPayoff(ql.Option.Put, strike), days, ql.BatesEngine(ql.BatesModel(bates), 192)
             ).NPV()
 
-        quote = merton_quote(model, 100.0, strike, days / 360, 0.03, 0.01, sign=-1)
+        quote = quote_under(model, strike, days / 360, 0.03, 0.01, sign=-1)
         assert np.ravel(quote) == pytest.approx(slopes(theirs, 100, 0.1), abs=1e-5)
 
 
@@ -150,7 +154,7 @@ def test_tabulated_heston_marks(model, longest):
     days, strikes = np.array([longest, longest // 3, 7, 1, 0]), np.array([50, 85, 97, 100, 102, 110, 200.0])
     for volatility in (0.04, 0.13, 0.21, 0.45):
         ours, digital = (
-            heston_quote(model, 100.0, strikes, days[:, None] / 360, volatility, 0.03, 0.01, digital=d)
+            quote_under(model, strikes, days[:, None] / 360, 0.03, 0.01, volatility=volatility, digital=d)
             for d in (False, True)
         )
         assert ours.value[-1] == pytest.approx(np.maximum(100 - strikes, 0))
