@@ -26,9 +26,9 @@ def test_one_interface(kind, tmp_path):
     assert (np.random.get_state()[1] == before).all()  # noqa: NPY002
     assert all(np.array_equal(agent.arrays[name], twin.arrays[name]) for name in agent.arrays)
     assert not agent.curve["training"].equals(other.curve["training"])
-    untrained_must_win_by = 0.01 if kind in ("td", "mc") else 0
-    scores = agent.curve["validation"] * [1 + untrained_must_win_by, 1, 1, 1]
-    assert scores.index.tolist() == [0, 1, 2, 3] and scores[agent.best_round] == scores.min()
+    margin = 0.02 if kind in ("td", "mc") else 0  # test_fallback.py has a table's exact rule
+    scores = agent.curve["validation"]
+    assert scores.index.tolist() == [0, 1, 2, 3] and scores[agent.best_round] <= (1 + margin) * scores.min()
 
     envs = VectorEnv(small(kind)[0], 50)
     envs.reset(seed=0)

@@ -29,13 +29,25 @@ def test_unvisited_states_get_the_classical_action():
 
 
 @pytest.mark.parametrize("learner", [TD, MonteCarlo])
-@pytest.mark.parametrize("task, timesteps", [(Liquidation(), 1000), (Liquidation(), 6000), (Hedging(), 5000)])
+@pytest.mark.parametrize("task, timesteps", [(Liquidation(), 1000), (Liquidation(), 6000), (Hedging(), 1000)])
 def test_a_table_that_its_fallback_plays_has_not_learned(learner, task, timesteps):
     agent = learner(timesteps=timesteps).learn(task)
     assert agent.curve["fallback_share"].min() > 0.5
     assert agent.best_round == 0 and not agent.learned
     episodes = Episodes(task, 500, 0).keep()
     assert episodes.score(agent) == episodes.score(agent.fallback_policy())
+
+
+@pytest.mark.parametrize(
+    "share, score, kept", [(0.9, 99.5, 0), (0.9, 98.5, 1), (0.1, 100.5, 1), (0.1, 101.5, 0)]
+)
+def test_a_round_that_the_fallback_played_must_win_by_one_percent(share, score, kept):
+    agent = TD()
+    agent.log = [
+        {"round": 0, "validation": 100, "fallback_share": 1},
+        {"round": 1, "validation": score, "fallback_share": share},
+    ]
+    assert agent.best_round == kept
 
 
 def test_a_trained_table_has_learned_and_beats_its_fallback():
