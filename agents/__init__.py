@@ -2,7 +2,7 @@
 
 from ..envs.core.bins import Bins
 from .agent import Agent, UnknownKind, agent_type
-from .baselines.table import baselines, tune_baselines
+from .baselines.table import baselines, tune_baselines, tuned_parameters
 from .dqn.learner import DQN
 from .fitted_q.learner import FittedQ
 from .optima.results import Hindsight, Optimum
@@ -31,6 +31,7 @@ __all__ = [
     "hindsight",
     "optimum",
     "tune_baselines",
+    "tuned_parameters",
 ]
 
 AGENTS = Agent.kinds

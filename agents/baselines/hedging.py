@@ -1,168 +1,93 @@
-"""Classical hedges, as rules that give the position to hold over each step."""
+"""Which classical hedges apply to a task, and the tuning of those that have parameters."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+import math
+from collections.abc import Callable
 
 import numpy as np
 
 from ...envs import Hedging
-from ...envs.core.tape import Array, Tape
-from ...envs.instruments.marks import Marker
-from ...envs.markets import underlying
+from ...envs.markets import HasVolatilitySlope, offered
 from ...envs.rollout import Episodes, Rule
+from . import greeks
+from .bands import BandShape, OptionBandShape, band, option_band, whalley_wilmott
+from .tuning import Tuned, best_number, best_vector, scorer
+
+_NO_AVERSION = 1e-12
+"""For each cost unit: a band so wide that nothing is traded."""
+_LOG_AVERSIONS = np.arange(-6.0, 19, 3)
+"""For each cost unit: from a band that is never left to one with no width."""
+_WIDTH_FACTORS = 2.0 ** np.array([-8, -6, -4, -3, -2, -1, 0, 1, 2, 3])
+"""Multiples of the default band's width, which suits one option at 1% cost, from which a search may start."""
+_TICKET_OVERSHOOT = 0.7
+"""Where a search starts under a fixed cost. With no other cost, the best trade goes to the centre."""
+_BAND_STRIDES = BandShape(
+    widen=0.7, lean=0.1, shift=0.03, width=0.05, power=0.3, floor=0.03, overshoot=0.3, pace=-0.3
+)
+_OPTION_BAND_STRIDES = OptionBandShape(
+    gamma_weight=-0.4, vega_weight=0.4, option_width=0.04, pace=-0.3, share_width=0.02
+)
+"""With `_BAND_STRIDES`, a search's first moves: about the size of each parameter at 1% cost."""
 
 
-def _column(tape: Tape, name: str, compute: Callable[[Tape], Array]) -> Array:
-    """A column that is worked out once for each tape."""
-    if name not in tape:
-        tape[name] = compute(tape)
-    return tape[name]
-
-
-def _shares(held: Array, target: Any) -> Array:
-    """A position in shares alone, leaving any hedge option untraded."""
-    position = held.copy()
-    position[0] = target
-    return position
-
-
-def _delta_at(task: Hedging, tape: Tape, factor: Any) -> Array:
-    """The book's Black-Scholes delta at `factor` times the marking volatility."""
-    plain = Marker(task.clock, task.config.rate, task.config.dividend)
-    return task.book(tape | {"mark_volatility": tape["mark_volatility"] * factor}, plain, gamma=False)[
-        0
-    ].delta
-
-
-def no_hedge(tape: Tape, t: int, held: Array) -> float:
-    return 0.0
-
-
-def delta(tape: Tape, t: int, held: Array) -> Array:
-    return _shares(held, tape["delta"][t])
-
-
-def leland(task: Hedging) -> Rule:
-    """Delta at variance sigma^2 (1 + sqrt(2 / pi) 2 c / (sigma sqrt(dt))); minus, when long gamma."""
-
-    def column(tape: Tape) -> Array:
-        spread = np.maximum(tape["mark_volatility"], 1e-6) * task.clock.step_years**0.5
-        number = (2 / np.pi) ** 0.5 * 2 * task.config.cost_rate / spread
-        return _delta_at(task, tape, np.sqrt(np.maximum(1 + np.sign(tape["gamma"][:1]) * number, 0.01)))
-
-    return lambda tape, t, held: _shares(held, _column(tape, "leland_delta", column)[t])
-
-
-def whalley_wilmott(task: Hedging, risk_aversion: float) -> Rule:
-    """Trade to the edge of a band around delta, of half-width (1.5 exp(-r tau) c S gamma^2 / A)^(1/3)."""
-    discount = task.marker.discount[-1] / task.marker.discount
-
-    def column(tape: Tape) -> Array:
-        return np.cbrt(1.5 * discount * task.config.cost_rate * np.abs(tape["price"]) * tape["gamma"] ** 2)
-
-    def rule(tape: Tape, t: int, held: Array) -> Array:
-        width = _column(tape, "unit_band", column)[t] / risk_aversion ** (1 / 3)
-        return _shares(held, np.clip(held[0], tape["delta"][t] - width, tape["delta"][t] + width))
-
-    return rule
-
-
-def bartlett(task: Hedging) -> Rule:
-    """Delta that allows for the move in volatility expected to come with a move in price."""
-
-    def column(tape: Tape) -> Array:
-        move = 1e-4 * tape["price"]
-        slope = underlying(task.market).volatility_slope(tape)
-        up, down = (
-            task.book(tape, gamma=False, move=m, volatility_move=m * slope)[0].value for m in (move, -move)
-        )
-        return (up - down) / (2 * move * task.marker.discount)
-
-    return lambda tape, t, held: _shares(held, _column(tape, "bartlett_delta", column)[t])
-
-
-def _with_options(tape: Tape, t: int, options: Array) -> Array:
-    return np.array([tape["delta"][t] - options * tape["option_delta"][t], options])
-
-
-def delta_gamma(tape: Tape, t: int, held: Array) -> Array:
-    return _with_options(tape, t, tape["option_target"][t])
-
-
-def delta_vega(task: Hedging) -> Rule:
-    """Hold the options that flatten vega, then the shares that flatten delta."""
-
-    def column(tape: Tape) -> Array:
-        assert task.config.hedge_option
-        owed = task.book(tape, volatility_move=1e-4)[0].value - tape["liability"]
-        option = task.marker.mark(task.config.hedge_option, tape, volatility_move=1e-4)[0].value
-        return np.clip(owed / np.maximum(option - tape["option_price"], 1e-14 * task.spot), *task.limits[1])
-
-    return lambda tape, t, held: _with_options(tape, t, _column(tape, "vega_target", column)[t])
-
-
-def band(task: Hedging, shape: Sequence[float]) -> Rule:
-    """A no-trade band. `shape` is (widen, lean, shift, width, power, floor).
-
-    Its centre is delta, moved `widen` of the way to the delta at 1.5 times the volatility, plus `lean`
-    times the bell of gamma, plus `shift`. Its half-width is `floor` + `width` x gamma^`power`.
-    Positions are measured in the range between the limits, and gamma by its size at the start.
-    """
-    widen, lean, shift, width, power, floor = shape
-    clock, span = task.clock, float(np.ptp(task.limits[0]))
-
-    def columns(tape: Tape) -> Array:
-        curvature = tape["gamma"] * tape["price"] * tape["mark_volatility"] / span
-        bell = curvature * np.sqrt(clock.years[-1] - clock.years)
-        size = np.log(np.abs(curvature) * clock.years[-1] ** 0.5 / 0.4 + 1e-9)
-        return np.stack([_delta_at(task, tape, 1.5) - tape["delta"], span * bell, size], axis=1)
-
-    def rule(tape: Tape, t: int, held: Array) -> Array:
-        wider, bell, size = _column(tape, "band_inputs", columns)[t]
-        centre = tape["delta"][t] + widen * wider + lean * bell + shift * span
-        half = np.maximum(span * (floor + width * np.exp(min(abs(power), 3) * size)), 0)
-        return _shares(held, np.minimum(np.maximum(held[0], centre - half), centre + half))
-
-    return rule
-
-
-def tune(task: Hedging, training: Episodes) -> dict[str, list[float]]:
-    """The band's shape and Whalley-Wilmott's risk aversion that do best on the training episodes."""
-    from scipy import optimize
-
-    def cost_of(rule: Rule) -> float:
-        return training.score(rule) / task.cost_unit
-
-    aversion: Any = optimize.minimize_scalar(
-        lambda log: cost_of(whalley_wilmott(task, np.exp(log) / task.cost_unit)),
-        bounds=(-6, 12),
-        options={"xatol": 0.05},
-    )
-    start, stride = np.array([0, 0, 0, 0.05, 0.5, 0]), np.array([0.7, 0.1, 0.03, 0.05, 0.3, 0.03])
-    shape = optimize.minimize(
-        lambda shape: cost_of(band(task, shape)),
-        start,
-        method="Nelder-Mead",
-        options={
-            "initial_simplex": start + np.r_[[0 * stride], np.diag(stride)],
-            "maxfev": 200,
-            "xatol": 0.05,
-            "fatol": 2e-4,
-        },
-    ).x
-    return {"band": shape.tolist(), "whalley-wilmott": [float(np.exp(aversion.x) / task.cost_unit)]}
-
-
-def hedging_baselines(task: Hedging, tuned: dict[str, list[float]] | None = None) -> dict[str, Rule]:
-    """Every classical rule that applies to the task, by name. `tuned` comes from `tune`."""
-    rules: dict[str, Rule] = {"no-hedge": no_hedge, "delta": delta}
+def hedging_baselines(task: Hedging, tuned: Tuned | None = None) -> dict[str, Rule]:
+    """Every classical hedge that applies to the task, by name. `tuned` comes from `tune_hedging`."""
+    tuned = tuned or {}
+    rules: dict[str, Rule | None] = {"no-hedge": greeks.no_hedge, "delta": greeks.delta}
     if task.config.cost_rate:
-        aversion = tuned["whalley-wilmott"][0] if tuned else 2 * task.config.risk_aversion or 1e-12
-        rules |= {"leland": leland(task), "whalley-wilmott": whalley_wilmott(task, aversion)}
-    if hasattr(task.marker.model, "volatility_slope"):
-        rules["bartlett"] = bartlett(task)
+        (aversion,) = tuned.get("whalley-wilmott", [_exponential_aversion(task)])
+        rules["leland"] = greeks.leland(task)
+        rules["whalley-wilmott"] = whalley_wilmott(task, aversion)
+    if task.marker.model and (market := offered(task.market, HasVolatilitySlope)):
+        rules["bartlett"] = greeks.bartlett(task, market)
     if task.config.hedge_option:
-        rules |= {"delta-gamma": delta_gamma, "delta-vega": delta_vega(task)}
-    if tuned:
-        rules["band"] = band(task, tuned["band"])
-    return rules
+        rules["delta-gamma"] = greeks.delta_gamma(task)
+        rules["delta-vega"] = greeks.delta_vega(task)
+        if "option-band" in tuned:
+            rules["option-band"] = option_band(task, OptionBandShape(*tuned["option-band"]))
+    if "band" in tuned:
+        rules["band"] = band(task, BandShape(*tuned["band"]))
+    return {name: rule for name, rule in rules.items() if rule}
+
+
+def _exponential_aversion(task: Hedging) -> float:
+    """The A of an exponential utility, E + A Var / 2, that is nearest to the task's objective."""
+    if task.config.objective.kind == "entropic":
+        return task.config.risk_aversion
+    if task.config.objective.terminal:  # a few s.d. of cost, each about a cost unit
+        return 2 / task.cost_unit
+    return 2 * task.penalty or _NO_AVERSION / task.cost_unit
+
+
+def tune_hedging(task: Hedging, training: Episodes) -> Tuned:
+    """Each band's parameters that do best on the training episodes."""
+    score = scorer(training)
+    tuned = {"band": _tune_band(task, score)}
+    if task.config.cost_rate:
+        log_aversion = best_number(
+            lambda log: score(whalley_wilmott(task, math.exp(log) / task.cost_unit)), _LOG_AVERSIONS
+        )
+        tuned["whalley-wilmott"] = [math.exp(log_aversion) / task.cost_unit]
+    if task.config.hedge_option:
+        tuned["option-band"] = best_vector(
+            lambda shape: score(option_band(task, OptionBandShape(*shape))),
+            np.array(OptionBandShape()),
+            np.array(_OPTION_BAND_STRIDES),
+        )
+    return tuned
+
+
+def _tune_band(task: Hedging, score: Callable[[Rule], float]) -> list[float]:
+    """Find the band's scale first, since cheap trading wants one a hundredth as wide, and then its shape."""
+    config = task.config
+    usual = BandShape(overshoot=_TICKET_OVERSHOOT if config.fixed_cost else 0.0)
+    starts = {factor: usual._replace(width=factor * usual.width) for factor in _WIDTH_FACTORS}
+    factor = min(starts, key=lambda factor: score(band(task, starts[factor])))
+    strides = BandShape(*(min(factor, 1) * np.array(_BAND_STRIDES)))._replace(
+        width=starts[factor].width,
+        power=_BAND_STRIDES.power,
+        overshoot=_BAND_STRIDES.overshoot if config.fixed_cost else 0.0,
+        pace=_BAND_STRIDES.pace if config.quadratic_cost else 0.0,
+    )
+    return best_vector(
+        lambda shape: score(band(task, BandShape(*shape))), np.array(starts[factor]), np.array(strides)
+    )

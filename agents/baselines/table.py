@@ -1,27 +1,47 @@
-"""The policies that an agent is compared with."""
+"""The classical rules of each kind of task, and their tuning."""
 
-from ...envs import Hedging, Liquidation, Task
-from ...envs.markets import underlying
+from functools import singledispatch
+
+from ...envs import Liquidation, Task
 from ...envs.rollout import Episodes, Rule
-from ..optima.optimal import liquidation_optimum
-from . import hedging as hedging_rules
-from .liquidation import liquidation_baselines
+from ..optima.liquidation import best_fixed_schedule
+from .hedging import hedging_baselines, tune_hedging
+from .liquidation import liquidation_baselines, tune_liquidation
+from .tuning import Tuned
 
-Tuned = dict[str, list[float]]
+
+@singledispatch
+def baselines(task: Task, tuned: Tuned | None = None) -> dict[str, Rule]:
+    """Every classical rule that applies to the task, by name.
+
+    Give a task of your own its rules with `@baselines.register`.
+
+    Args:
+        task: Its type picks the rules.
+        tuned: From `tune_baselines`. Without it, rules that need tuning are left out or take a default.
+    """
+    return {}
+
+
+@singledispatch
+def tuned_parameters(task: Task, training: Episodes) -> Tuned:
+    """What `tune_baselines` calls. Give a task of your own its tuning with `@tuned_parameters.register`."""
+    return {}
 
 
 def tune_baselines(training: Episodes) -> Tuned:
-    """Fit the classical rules that have free parameters to the task's objective on training episodes."""
-    task = training.task
-    return hedging_rules.tune(task, training.keep()) if isinstance(task, Hedging) else {}
+    """The free parameters of the classical rules, fitted to the task's objective on training episodes."""
+    return tuned_parameters(training.task, training)
 
 
-def baselines(task: Task, tuned: Tuned | None = None) -> dict[str, Rule]:
-    """Every classical rule that applies to the task, by name."""
-    if isinstance(task, Hedging):
-        return hedging_rules.hedging_baselines(task, tuned)
-    assert isinstance(task, Liquidation)
-    rules = liquidation_baselines(task)
-    if hasattr(underlying(task.market), "chain") and (fixed := liquidation_optimum(task, blind=True)):
-        rules["best-fixed"] = fixed.rule
+@baselines.register
+def _with_best_fixed(task: Liquidation, tuned: Tuned | None = None) -> dict[str, Rule]:
+    rules = liquidation_baselines(task, tuned)
+    if fixed := best_fixed_schedule(task):
+        rules["best-fixed"] = fixed
     return rules
+
+
+baselines.register(hedging_baselines)
+tuned_parameters.register(tune_hedging)
+tuned_parameters.register(tune_liquidation)

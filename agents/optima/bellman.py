@@ -9,6 +9,7 @@ from ...envs.core.compiled import formula, kernel
 from ...envs.core.tape import Array
 
 _TERMS = 3
+"""The most that a task has. A fixed number lets the kernels unroll their sum."""
 
 
 def padded(terms: Array, dtype: type = np.float64) -> Array:
@@ -37,18 +38,27 @@ def best_trade(value: Array, scales: Array, terms: Array, held: Array) -> Array:
 
 
 @formula
-def _total(value: float, scales: Array, row: int, a: float, b: float, c: float) -> float:
-    return value + scales[0, row] * a + scales[1, row] * b + scales[2, row] * c
+def _terms_of(terms: Array, held: int, target: int) -> tuple[float, float, float]:
+    return terms[0, held, target], terms[1, held, target], terms[2, held, target]
+
+
+@formula
+def _total(value: float, scales: Array, row: int, trade: tuple[float, float, float]) -> float:
+    return value + scales[0, row] * trade[0] + scales[1, row] * trade[1] + scales[2, row] * trade[2]
 
 
 @kernel
 def _from_every(value: Array, scales: Array, terms: Array, least: Array, target: Array) -> None:
     for i in range(terms.shape[1]):
-        best, chosen = least[i], target[i]
+        best = least[i]
+        chosen = target[i]
         for j in range(terms.shape[2]):
-            a, b, c, after, index = terms[0, i, j], terms[1, i, j], terms[2, i, j], value[j], np.float32(j)
+            trade = _terms_of(terms, i, j)
+            after = value[j]
+            index = np.float32(j)
             for row in range(best.size):
-                total, so_far = _total(after[row], scales, row, a, b, c), best[row]
+                total = _total(after[row], scales, row, trade)
+                so_far = best[row]
                 chosen[row] = index if total < so_far else chosen[row]
                 best[row] = total if total < so_far else so_far
 
@@ -56,9 +66,11 @@ def _from_every(value: Array, scales: Array, terms: Array, least: Array, target:
 @kernel
 def _from_one(value: Array, scales: Array, terms: Array, held: Array, target: Array) -> None:
     for row in range(held.size):
-        i, best, chosen = held[row], np.inf, 0
+        best = np.inf
+        chosen = 0
         for j in range(terms.shape[2]):
-            total = _total(value[row, j], scales, row, terms[0, i, j], terms[1, i, j], terms[2, i, j])
+            total = _total(value[row, j], scales, row, _terms_of(terms, held[row], j))
             if total < best:
-                best, chosen = total, j
+                best = total
+                chosen = j
         target[row] = chosen

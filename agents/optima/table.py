@@ -2,8 +2,9 @@
 
 from functools import singledispatch
 
-from ...envs import Hedging, Liquidation, Task
-from .optimal import _hedging, liquidation_optimum
+from ...envs import Task
+from .hedging import hedging_optimum
+from .liquidation import liquidation_hindsight, liquidation_optimum
 from .results import Hindsight, Optimum
 
 
@@ -25,18 +26,6 @@ def hindsight(task: Task) -> Hindsight | None:
     return None
 
 
-@optimum.register
-def _(task: Hedging) -> Optimum | None:
-    return None if task.config.objective.terminal else _hedging(task)
-
-
-@optimum.register
-def _(task: Liquidation) -> Optimum | None:
-    best = None if task.config.objective.terminal else liquidation_optimum(task)
-    return best if isinstance(best, Optimum) else None
-
-
-@hindsight.register
-def _(task: Liquidation) -> Hindsight | None:
-    best = liquidation_optimum(task) if task.config.impact_scale == "volume" else None
-    return best if isinstance(best, Hindsight) else None
+optimum.register(hedging_optimum)
+optimum.register(liquidation_optimum)
+hindsight.register(liquidation_hindsight)

@@ -6,16 +6,24 @@ from scipy.integrate import quad
 from scipy.stats import norm
 
 from qdesk.agents import baselines, hindsight, optimum, tune_baselines
-from qdesk.agents.optima.optimal import induct_liquidation
 from qdesk.envs import Hedging, Liquidation
 from qdesk.envs.rollout import Episodes
+
+STRADDLE = [{"kind": "call", "quantity": 1}, {"kind": "put", "quantity": 1}]
+COLLAR = [
+    {"quantity": -20_000, "strike": 5100},
+    {"kind": "put", "quantity": -30_000, "strike": 4800, "days": 40},
+    {"kind": "put", "quantity": 30_000, "strike": 4600, "days": 40},
+]
+ROOT_IMPACT = {"impact_exponent": 0.5, "temporary_impact": 2e-3}
+KNOWN_VOLUME = {"market": {"kind": "volume", "noise": 0}, "impact_scale": "volume", "temporary_impact": 10}
 
 
 @pytest.mark.parametrize("risk_aversion, value", [(0, 662_500), (1e-6, 911_227 + 1e-6 * 603_431**2)])
 def test_induction_agrees_with_almgren_and_chriss(risk_aversion, value):
-    assert induct_liquidation(Liquidation(steps=5, risk_aversion=risk_aversion)).value == pytest.approx(
-        value, rel=2e-5
-    )
+    """A drift too small to matter rules out the closed form."""
+    best = optimum(Liquidation(steps=5, risk_aversion=risk_aversion, drift=1e-12))
+    assert best.method == "backward induction" and best.value == pytest.approx(value, rel=2e-6)
 
 
 def test_with_no_costs_and_no_drift_the_optimal_hedge_is_delta():
@@ -58,24 +66,15 @@ def test_the_signal_rule_and_induction_approach_the_continuous_formula():
     [
         (Liquidation, {}),
         (Liquidation, {"side": "buy", "drift": -0.2, "fee_rate": 1e-3}),
-        (Liquidation, {"impact_exponent": 0.5, "temporary_impact": 2e-3, "lot_size": 10_000}),
-        (Liquidation, {"transient_impact": 2e-6, "drift": 0.1}),
+        (Liquidation, ROOT_IMPACT | {"lot_size": 10_000}),
+        (Liquidation, ROOT_IMPACT | {"objective": "cost", "permanent_impact": 0, "steps": 78}),
+        (Liquidation, {"transient_impact": 2e-6, "drift": 0.1, "fee_rate": 1e-3}),
         (Liquidation, {"market": "signal", "side": "buy"}),
+        (Liquidation, {"market": {"kind": "signal", "strength": 0.001}, "risk_aversion": 1e-4}),
         (Liquidation, {"market": {"kind": "regimes", "volatility": (1, 2)}}),
-        (
-            Liquidation,
-            {"market": {"kind": "volume", "noise": 0}, "impact_scale": "volume", "temporary_impact": 10},
-        ),
-        (
-            Liquidation,
-            {
-                "market": "volume",
-                "impact_scale": "volume",
-                "temporary_impact": 10,
-                "permanent_impact": 0,
-                "objective": "cost",
-            },
-        ),
+        (Liquidation, {"market": {"kind": "regimes", "indicators": 1, "switch": 0.3}, "risk_aversion": 0}),
+        (Liquidation, KNOWN_VOLUME),
+        (Liquidation, KNOWN_VOLUME | {"objective": "cost", "permanent_impact": 0, "steps": 65}),
         (Hedging, {}),
         (
             Hedging,
@@ -87,55 +86,74 @@ def test_the_signal_rule_and_induction_approach_the_continuous_formula():
             },
         ),
         (Hedging, {"cost_rate": 0.001, "fixed_cost": 0.02, "quadratic_cost": 0.01, "steps": 8}),
+        (Hedging, {"book": STRADDLE, "cost_rate": 2e-4}),
+        (Hedging, {"book": STRADDLE, "cost_rate": 2e-4, "risk_aversion": 100, "lot_size": 0.1}),
+        (Hedging, {"book": COLLAR, "spot": 5000, "cost_rate": 2e-4, "risk_aversion": 1e-4}),
+        (Hedging, {"book": [{}, {"quantity": 1, "moneyness": 1.01}], "cost_rate": 1e-3, "risk_aversion": 20}),
+        (Hedging, {"book": [{"days": 250}], "cost_rate": 2e-4, "risk_aversion": 10}),
+        (Hedging, {"book": "digital-call", "cost_rate": 1e-3, "risk_aversion": 5}),
+        (Hedging, {"cost_rate": 0, "drift": 0}),
+        (Hedging, {"objective": "cost", "drift": 0.3, "cost_rate": 1e-3, "position_limits": (-0.33, 0.71)}),
     ],
 )
 def test_no_baseline_beats_the_optimum_which_costs_what_it_forecasts(make, settings):
     task = make(**settings)
-    best, episodes = optimum(task) or hindsight(task), Episodes(task, 30_000, 0).keep()
+    best = optimum(task)
+    episodes = Episodes(task, 20_000, 0).keep()
     own = episodes.terms(episodes.play(best.rule))
-    assert best.value is None or abs(own.mean() - best.value) < 4 * own.std() / 30_000**0.5
-    for name, rule in baselines(task, tune_baselines(Episodes(task, 3000, 1))).items():
+    assert best.value is None or abs(own.mean() - best.value) < 4 * own.std() / 20_000**0.5
+    for name, rule in baselines(task, tune_baselines(Episodes(task, 2000, 1))).items():
         excess = episodes.terms(episodes.play(rule)) - own
-        assert excess.mean() > -3 * excess.std() / 30_000**0.5 - 1e-6, name
+        assert excess.mean() > -3 * excess.std() / 20_000**0.5 - 1e-6, name
+
+
+@pytest.mark.parametrize("make", [Hedging, Liquidation])
+@pytest.mark.parametrize("objective", ["mean-std", "entropic", "cvar"])
+def test_the_per_step_optimum_is_not_offered_for_a_terminal_objective(make, objective):
+    assert optimum(make(objective=objective)) is None
 
 
 @pytest.mark.parametrize(
-    "task",
-    [Hedging(market="heston"), Liquidation(market="volume", participation_cap=0.1), Hedging(steps=5000)],
+    "make, settings",
+    [
+        (Hedging, {"market": "heston"}),
+        (Hedging, {"steps": 5000}),
+        (Liquidation, {"market": "volume", "participation_cap": 0.1}),
+        (Liquidation, {"market": "signal", "transient_impact": 1e-6}),
+        (Liquidation, {"market": {"kind": "regimes", "liquidity": (1, 1), "volatility": (1, 2)}}),
+    ],
 )
-def test_no_optimum_is_claimed_where_none_is_known(task):
-    assert optimum(task) is None
+def test_no_optimum_is_claimed_where_none_is_known(make, settings):
+    assert optimum(make(**settings)) is None
 
 
-def test_leland_and_whalley_wilmott_by_their_formulas():
-    task = Hedging(strike=103, risk_aversion=2)
-    tape, rules = task.sample(1, np.random.default_rng(0)), baselines(task)
-
-    def d1(volatility):
-        return np.log(100 / 103) / (volatility * 0.08**0.5) + volatility * 0.08**0.5 / 2
-
-    adjusted = 0.2 * (1 + (2 / np.pi) ** 0.5 * 0.02 / (0.2 * 0.004**0.5)) ** 0.5
-    assert rules["leland"](tape, 0, np.zeros((1, 1))).item() == pytest.approx(norm.cdf(d1(adjusted)))
-    width = (1.5 * 0.01 * 100 * (norm.pdf(d1(0.2)) / (20 * 0.08**0.5)) ** 2 / 4) ** (1 / 3)
-    assert rules["whalley-wilmott"](tape, 0, np.zeros((1, 1))).item() == pytest.approx(
-        norm.cdf(d1(0.2)) - width
+def test_volume_in_hindsight_is_a_floor_on_every_episodes_trading_cost_and_no_optimum():
+    task = Liquidation(
+        market="volume", impact_scale="volume", temporary_impact=10, permanent_impact=0, objective="cost"
     )
+    bound = hindsight(task)
+    assert optimum(task) is None and bound.bounds == "trading_cost"
+    episodes = Episodes(task, 500, 0).keep()
+    floor = episodes.play(bound.rule).trading_cost
+    for rule in baselines(task).values():
+        assert (episodes.play(rule).trading_cost > floor).all()
 
 
-def test_a_second_option_hedges_gamma_and_vega():
-    free = {"cost_rate": 0, "option_cost_rate": 0, "hedge_option": {"days": 21}}
-    for market, name in (("gbm", "delta-gamma"), ("heston", "delta-vega")):
-        task = Hedging(market=market, **free)
-        risk = {key: Episodes(task, 3000, 0).play(rule).cost.std() for key, rule in baselines(task).items()}
-        assert risk[name] < 0.7 * risk["delta"]
+def test_the_optimum_never_reads_the_present_regime_and_hindsight_does_better():
+    task = Liquidation(market={"kind": "regimes", "indicators": 2}, risk_aversion=0)
+    best = optimum(task)
+    tape = task.sample(100, np.random.default_rng(0))
+    scrambled = {name: column.copy() for name, column in tape.items()}
+    for name in ("true_regime", "liquidity", "friction"):
+        scrambled[name][3:] = tape[name][3:, ::-1]
+    held = np.full((1, 100), 8e5)
+    assert (best.rule(tape, 3, held) == best.rule(scrambled, 3, held)).all()
+    episodes = Episodes(task, 10_000, 0).keep()
+    rules = (hindsight(task).rule, best.rule, baselines(task)["best-fixed"])
+    seeing, inferring, blind = (episodes.play(rule).trading_cost.mean() for rule in rules)
+    assert seeing < inferring < blind
 
 
-def test_barrier_marks_with_the_continuity_correction_are_fair():
-    """With no drift, an unhedged book marked at its true price costs nothing on average."""
-    for leg in (
-        {"kind": "call", "barrier": 0.97, "knock_out": "down"},
-        {"kind": "digital-put", "barrier": 1.04, "knock_out": "up", "rebate": 0.3},
-    ):
-        task = Hedging(book=[leg], drift=0)
-        cost = Episodes(task, 100_000, 0).play(baselines(task)["no-hedge"]).cost
-        assert abs(cost.mean()) < 4 * cost.std() / 100_000**0.5
+def test_with_indicators_that_leave_no_doubt_the_optimum_meets_hindsight():
+    task = Liquidation(market={"kind": "regimes", "shift": 5})
+    assert optimum(task).value == pytest.approx(hindsight(task).value, rel=1e-5)

@@ -122,9 +122,9 @@ def test_seeing_the_liquidity_regime_saves_13_2_percent():
     impact = weight = np.array([1, 4.0])
     for _ in range(19):
         weight = 1 / (1 / impact + 1 / (0.9 * weight + 0.1 * weight[::-1]))
-    assert optimum(task).value == pytest.approx(1e7 * weight.mean(), rel=5e-4)
+    assert hindsight(task).value == pytest.approx(1e7 * weight.mean(), rel=5e-4)
     task = task.replace(lot_size=10_000)
-    best = optimum(task)
+    best = hindsight(task)
     assert 1 - best.value / (1e7 * 2.5 / 20) == pytest.approx(0.132, abs=0.0005)
     episodes = Episodes(task, 40_000, 0).keep()
     seeing, fixed = (
