@@ -68,7 +68,7 @@ def busy_worker(node: subprocess.Popen[bytes]) -> int | None:
         titles = {pid: Path(f"/proc/{pid}/cmdline").read_bytes() for pid in family(node.pid)}
     except OSError:
         return None
-    return next((pid for pid, title in titles.items() if title.startswith(b"ray::_remote_trial")), None)
+    return next((pid for pid, title in titles.items() if title.startswith(b"ray::_remote_job")), None)
 
 
 def sweep(folder: Path, out: str, *options: str) -> dict[str, Any]:

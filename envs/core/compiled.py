@@ -29,9 +29,6 @@ def formula(function: Function) -> Function:
     return decorate(function)
 
 
-rule = formula
-
-
 def note_formulas_in(module: str) -> None:
     """Have the cache of every kernel that can reach this module follow its source."""
     _modules_with_formulas.add(module)

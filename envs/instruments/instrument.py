@@ -47,6 +47,11 @@ class Instrument(Config):
         return {}
 
     @property
+    def in_currency(self) -> bool:
+        """Whether it has a term that is an amount of currency, so that it does not scale with the price."""
+        return True
+
+    @property
     def plain(self) -> bool:
         """Whether it is a call or a put, whose delta tells where the price is."""
         return False

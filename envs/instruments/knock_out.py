@@ -37,6 +37,10 @@ class KnockOut(Option):
         return given
 
     @property
+    def in_currency(self) -> bool:
+        return super().in_currency or self.rebate > 0
+
+    @property
     def plain(self) -> bool:
         return False
 

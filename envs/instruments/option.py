@@ -38,6 +38,10 @@ class Option(Instrument):
         return self.kind.startswith("digital")
 
     @property
+    def in_currency(self) -> bool:
+        return self.strike is not None or self.digital
+
+    @property
     def plain(self) -> bool:
         return not self.digital
 

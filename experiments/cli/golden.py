@@ -77,6 +77,10 @@ def _policy(name: str, task: Task, saved: Run | None) -> Policy | None:
     if name == "random":
         return None
     if name == "classical":
+        from ...envs.core.planning import HasClassicalAction
+
+        if not isinstance(task, HasClassicalAction):
+            raise ValueError(f"{task.id} has no classical action")
         if not task.discrete:
             raise ValueError("--policy classical needs --set env.action_type=discrete")
         return lambda obs: task.classical_action(obs[None])[0]

@@ -11,6 +11,7 @@ from ...agents.streams import TEST, VALIDATION, stream
 from ...envs import Task
 from ...envs.core.tape import Array
 from ...envs.markets import History, Replay, Sessions
+from ...envs.policies import PolicyLike
 from ...envs.rollout import Episodes
 from ..data.new_data import task_on_file
 from ..data.notes import About
@@ -19,7 +20,7 @@ from ..runs.problem import Span
 from ..runs.run import Run
 from .lineup import Lineup, line_up
 from .results import AGENT, FALLBACK, Evaluation
-from .scoring import Played, Policy, play_all, score
+from .scoring import Played, play_all, score
 
 DEFAULT_EPISODES: int = RunConfig.model_fields["episodes"].default
 DEFAULT_STEPS = 100 * DEFAULT_EPISODES
@@ -83,7 +84,7 @@ def evaluate(
 def hold_contest(run: Run, episodes: Episodes, only: Sequence[str] | None = None) -> Contest:
     """Play the run's agent and all that it is compared with, or `only` the rows named."""
     agent: Agent = run.agent
-    own: dict[str, Policy] = {AGENT: agent}
+    own: dict[str, PolicyLike] = {AGENT: agent}
     watched = None
     if isinstance(agent, Tabulated):
         own[AGENT] = watched = _Watched(agent, agent)

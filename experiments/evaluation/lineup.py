@@ -8,19 +8,21 @@ from ...agents.baselines.table import Tuned
 from ...agents.optima.results import Hindsight, Optimum
 from ...agents.optima.table import hindsight, optimum
 from ...envs import Task
+from ...envs.policies import PolicyLike
 from .results import HINDSIGHT, OPTIMAL
-from .scoring import Policy
 
 
 class Lineup(NamedTuple):
     """Policies by the name of their row, and what the rows `optimal` and `hindsight` are."""
 
-    policies: dict[str, Policy]
+    policies: dict[str, PolicyLike]
     optimum: Optimum | None
     hindsight: Hindsight | None
 
 
-def line_up(task: Task, own: Mapping[str, Policy], tuned: Tuned, only: Sequence[str] | None = None) -> Lineup:
+def line_up(
+    task: Task, own: Mapping[str, PolicyLike], tuned: Tuned, only: Sequence[str] | None = None
+) -> Lineup:
     """Put policies beside all that they should be compared with.
 
     Args:
@@ -29,7 +31,7 @@ def line_up(task: Task, own: Mapping[str, Policy], tuned: Tuned, only: Sequence[
         tuned: the baselines' parameters, from `tune_baselines`.
         only: the names to keep, if not all. An optimum that is not wanted is not solved.
     """
-    policies: dict[str, Policy] = {**own, **baselines(task, tuned)}
+    policies: dict[str, PolicyLike] = {**own, **baselines(task, tuned)}
     best = None
     bound = None
     if not only or any(name not in policies for name in only):

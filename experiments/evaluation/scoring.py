@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ...agents.optima.results import Hindsight, Optimum
 from ...envs import Liquidation, Task
+from ...envs.core.batch import Batch
 from ...envs.core.objectives import Objective
 from ...envs.core.tape import Array
 from ...envs.markets import Replay
-from ...envs.rollout import Episodes, Outcome, Rule, play
+from ...envs.policies import PolicyLike
+from ...envs.rollout import Episodes, Outcome, play
 from .measures import Measured
 from .results import AGENT, HINDSIGHT, NOT_BASELINES, OPTIMAL, Gap, Row, Scores
 from .statistics import Dependence, Estimate, estimate
@@ -19,15 +21,6 @@ from .statistics import Dependence, Estimate, estimate
 Y_WEIGHT = 1.5
 """Y is mean + 1.5 s.d., the measure of Cao, Chen, Hull and Poulos."""
 _CVAR95 = Objective(kind="cvar", level=0.95)
-
-
-class Predictor(Protocol):
-    """A policy that acts on a batch of observations, as agents and SB3's models do."""
-
-    def predict(self, obs: Array, /) -> tuple[Array, object]: ...
-
-
-Policy = Predictor | Rule
 
 
 class Played(NamedTuple):
@@ -44,14 +37,15 @@ class Played(NamedTuple):
         return Played(Outcome.join([part.outcome for part in parts]), measures)
 
 
-def play_all(episodes: Episodes, policies: Mapping[str, Policy]) -> dict[str, Played]:
+def play_all(episodes: Episodes, policies: Mapping[str, PolicyLike]) -> dict[str, Played]:
     """Each policy's play, with every chunk of episodes drawn once for all of them."""
     task = episodes.task
     chunks: dict[str, list[Played]] = defaultdict(list)
     for tape, packed in episodes:
         for name, policy in policies.items():
-            outcome = play(task, tape, packed, policy)
-            chunks[name].append(Played(outcome, task.measures(tape, outcome.cost)))
+            batch = Batch(task, packed)
+            outcome = play(batch, tape, policy)
+            chunks[name].append(Played(outcome, task.measures(tape, outcome.cost, batch.state)))
     return {name: Played.join(chunks.pop(name)) for name in policies}
 
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ...envs import TASKS, SingleEnv, Task, make_task
-from ...envs.core import ledger
 from ...envs.core.batch import Batch
 from ...envs.core.config import Config, unknown
 from ...envs.markets import MARKETS, Featured, Paths, Replay, draw
@@ -84,5 +83,5 @@ def rewards_on_tape(task: Task, episode: Episode) -> list[float]:
     rewards = []
     for action in task.action_space().from_jsonable(episode.actions[: task.clock.steps]):
         batch.step([action])
-        rewards.append(float(batch.state[ledger.REWARD, 0]))
+        rewards.append(float(batch.reward[0]))
     return rewards

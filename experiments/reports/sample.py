@@ -4,10 +4,9 @@ import numpy as np
 
 from ...agents import baselines, optimum
 from ...agents.streams import TEST, sample_size, stream
-from ...envs.core import ledger
 from ...envs.core.batch import Batch
 from ...envs.core.tape import Array, full
-from ...envs.rollout import Episodes, play
+from ...envs.rollout import Episodes, play, rollout
 from ..evaluation.results import Evaluation
 from ..runs.run import Run
 
@@ -28,17 +27,13 @@ class Sample:
         self.count = min(wanted, sample_size(task, 10**6))
         self.tape = task.sample(self.count, np.random.default_rng(stream(run.config.seed, TEST)))
         self._packed = task.pack(self.tape)
-        batch = Batch(task, self._packed, 0, self.count)
-        states = [batch.state.copy()]
-        while not batch.done:
-            batch.step(run.agent.predict(batch.obs.T)[0])
-            states.append(batch.state.copy())
-        self._states = np.array(states)
-        """The agent's ledger at each price."""
-        self.costs = {"agent": self._states[-1, ledger.COST]}
-        self._positions = {"agent": self._states[1:, ledger.POSITION]}
+        batch = Batch(task, self._packed)
+        self._states = [batch.copy(), *(each.copy() for each in rollout(batch, self.tape, run.agent))]
+        """The agent's lanes at each price."""
+        self.costs = {"agent": batch.cost}
+        self._positions = {"agent": np.array([each.positions[0] for each in self._states[1:]])}
         for name in dict.fromkeys(shown):
-            outcome = play(task, self.tape, self._packed, self.rules[name], trace=True)
+            outcome = play(Batch(task, self._packed), self.tape, self.rules[name], trace=True)
             self.costs[name], self._positions[name] = outcome.cost, outcome.positions
 
     def column(self, name: str) -> Array:
@@ -57,17 +52,18 @@ class Sample:
         """The delta of the agent's hedge options before each decision, or once it has `traded`."""
         if self.task.instruments == 1:
             return np.zeros((self.task.clock.steps, self.count))
-        options = self._states[:, ledger.SECOND]
+        options = np.array([each.held[1] for each in self._states])
         return (options[1:] if traded else options[:-1]) * self.column("option_delta")
 
     def trades(self, t: int, positions: Array, episodes: int) -> Array:
         """The agent's trade at step t from each position, all else as it was: `(positions, episodes)`."""
-        batch, rows = Batch(self.task, self._packed, 0, min(episodes, self.count)), []
+        rows = []
         for position in positions:
-            batch.state[:] = self._states[t, :, :episodes]
+            batch = self._states[t].copy()
+            batch.keep(np.arange(min(episodes, self.count)))
             batch.held[0] = position
-            batch.place(t, batch.held)
-            batch.step(self.run.agent.predict(batch.obs.T)[0])
+            batch.place(t)
+            next(rollout(batch, self.tape, self.run.agent))
             rows.append(batch.held[0] - position)
         return np.array(rows)
 

@@ -10,14 +10,13 @@ import numpy as np
 
 from ...agents.tabular.fallback import Tabulated
 from ...envs import Task
-from ...envs.core import ledger
 from ...envs.core.batch import Batch
 from ...envs.core.config import unknown
 from ...envs.core.tape import Tape
 from ...envs.markets.replayed.paths import checked
+from ...envs.policies import PolicyLike, as_policy
 from ..evaluation.lineup import line_up
 from ..evaluation.results import AGENT, FALLBACK, HINDSIGHT, Evaluation
-from ..evaluation.scoring import Policy
 from ..evaluation.verdict import warnings_for_act
 from . import act_tasks
 from .act_answer import Answer
@@ -65,8 +64,7 @@ def act(
     held = act_tasks.held(task, position, option_position)
 
     batch = Batch(task, task.pack(tape), 0, 1)
-    batch.state[ledger.COST] = stated.get("cost", 0.0) * moment.scale
-    batch.place(moment.step, held=held[:, None])
+    batch.place(moment.step, held=held[:, None], cost=stated.get("cost", 0.0) * moment.scale)
     names = list(task.observation_names)
     for name in stated.keys() - observed.keys() - {"cost"}:
         batch.obs[names.index(name)] = stated[name]
@@ -105,11 +103,11 @@ def _stated(task: Task, moment: Moment, observe: Mapping[str, float]) -> dict[st
     return {name: float(checked(name, value)) for name, value in observe.items()}
 
 
-def _policy(run: Run, name: str) -> Policy:
+def _policy(run: Run, name: str) -> PolicyLike:
     """The policy behind a row of the evaluation."""
     if name == HINDSIGHT:
         raise ValueError(f"{HINDSIGHT} sees the future, so it has no trade to give")
-    own: dict[str, Policy] = {AGENT: run.agent}
+    own: dict[str, PolicyLike] = {AGENT: run.agent}
     if name == FALLBACK and isinstance(run.agent, Tabulated) and (fallback := run.agent.fallback_policy()):
         own[FALLBACK] = fallback
     if name in own:
@@ -117,10 +115,7 @@ def _policy(run: Run, name: str) -> Policy:
     return line_up(run.task(), own, run.problem.fitted["tuned"], [name]).policies[name]
 
 
-def _advance(policy: Policy, batch: Batch, tape: Tape) -> dict[str, float]:
+def _advance(policy: PolicyLike, batch: Batch, tape: Tape) -> dict[str, float]:
     """Make one trade, and give the positions after it."""
-    if callable(policy):
-        batch.trade(policy(tape, batch.t, batch.held))
-    else:
-        batch.step(policy.predict(batch.obs.T)[0])
+    as_policy(policy).take_step(batch, tape)
     return {name: float(values[0]) for name, values in batch.info().items()}

@@ -163,7 +163,9 @@ def pose(
         rules = baselines(task, problem.fitted["tuned"]).values()
         check_risk_aversion(training, rules)
         best = min(rules, key=training.score)
-        env["objective"] = task.config.objective.anchored(training.play(best).cost).model_dump()
+        env["objective"] = task.config.objective.anchored(
+            training.play(best).cost, task.config.risk_aversion
+        ).model_dump()
         problem = Problem(config, problem.fitted, problem.table)
     for span in ("learning", *SPANS):  # so that a span too short for an episode is refused before training
         if isinstance(market := problem.task(span).market, Replay) and market.rows < 2:

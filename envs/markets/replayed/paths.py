@@ -9,7 +9,7 @@ from ...core.layout import BOUND
 from ...core.tape import Array, Clock, Tape
 from ..protocol import Replay
 
-_POSITIVE = ("volume", "expected_volume", "liquidity")
+_POSITIVE = ("volume", "expected_volume", "liquidity", "price_level")
 _VOLATILITIES = ("volatility", "implied_volatility", "realised_volatility")
 
 
@@ -46,7 +46,7 @@ class Paths(Replay):
 
 def impact_level(first_price: Array, reference_price: float) -> Tape:
     """The column that keeps temporary impact, stated at `reference_price`, in proportion to the price."""
-    return {"liquidity": reference_price / first_price}
+    return {"price_level": first_price / reference_price}
 
 
 def checked(name: str, values: Any, *, observed: bool = False) -> Array:
