@@ -24,14 +24,9 @@ _modules_with_formulas: set[str] = set()
 
 def formula(function: Function) -> Function:
     """Mark a function that stays plain Python for NumPy and torch callers, and compiles inside kernels."""
-    note_formulas_in(function.__module__)
+    _modules_with_formulas.add(function.__module__)
     decorate = cast(Callable[[Function], Function], register_jitable(forceinline=True, **OPTIONS))
     return decorate(function)
-
-
-def note_formulas_in(module: str) -> None:
-    """Have the cache of every kernel that can reach this module follow its source."""
-    _modules_with_formulas.add(module)
 
 
 def kernel(function: Function, *, closes_over: Iterable[Callable[..., object]] = ()) -> Function:
@@ -44,7 +39,7 @@ def kernel(function: Function, *, closes_over: Iterable[Callable[..., object]] =
         function: the Python function to compile.
         closes_over: formulas that it holds in a closure, which its module's imports do not show.
     """
-    note_formulas_in(function.__module__)
+    _modules_with_formulas.add(function.__module__)
     modules = _reachable({function.__module__, *(each.__module__ for each in closes_over)})
     if not all(map(_has_source, modules)):
         return cast(Function, njit(**OPTIONS)(function))

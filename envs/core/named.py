@@ -12,6 +12,7 @@ that as the code which Numba unrolls from the template's type.
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -19,15 +20,13 @@ from numba.core.base import BaseContext
 from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import intrinsic, overload
 
-from .compiled import OPTIONS, note_formulas_in
+from .compiled import OPTIONS, formula
 from .tape import Array
 
 Named = TypeVar("Named")
 Item = TypeVar("Item")
 Rows = Sequence[Array]
 """One row for each number of a template. Inside a kernel, a pointer to each."""
-
-note_formulas_in(__name__)
 
 
 def leaves(named: object) -> list[object]:
@@ -70,13 +69,18 @@ def read(like: Named, rows: Rows, lane: int) -> Named:
     return shaped(like, (row[lane] for row in rows))
 
 
-def write(like: object, rows: Rows, lane: int, values: object) -> None:
-    """Store one lane's `values`, skipping those that the template switches off."""
+def write_within(like: object, rows: Rows, lane: int, values: object, bound: float | None) -> None:
+    """Store one lane's `values`, within plus and minus any `bound`. Those switched off are skipped."""
     for row, value in zip(rows, _kept(like, values), strict=True):
-        row[lane] = value
+        row[lane] = value if bound is None else np.clip(value, -bound, bound)
 
 
-def _kept(like: object, values: object) -> list[object]:
+@formula
+def write(like: object, rows: Rows, lane: int, values: object) -> None:
+    write_within(like, rows, lane, values, None)
+
+
+def _kept(like: object, values: object) -> list[Any]:
     if isinstance(like, tuple) and isinstance(values, tuple):
         return [leaf for pair in zip(like, values, strict=True) for leaf in _kept(*pair)]
     return [] if like is None else [values]
@@ -96,6 +100,13 @@ def _count(like: types.Type) -> int:
 def _address(context: BaseContext, builder: ir.IRBuilder, kind: Any, array: Any, *indices: Any) -> Any:
     fields = context.make_array(kind)(context, builder, array)
     return cgutils.get_item_pointer(context, builder, kind, fields, list(indices))
+
+
+def _bounded(builder: ir.IRBuilder, number: Any, limit: Any) -> Any:
+    """A NaN stays one, so that it shows."""
+    lowest = builder.fneg(limit)
+    number = builder.select(builder.fcmp_ordered("<", number, lowest), lowest, number)
+    return builder.select(builder.fcmp_ordered(">", number, limit), limit, number)
 
 
 @intrinsic
@@ -145,7 +156,9 @@ def _read(_: object, like: Any, rows: Any, lane: Any) -> tuple[Any, Generator]:
 
 
 @intrinsic
-def _write(_: object, like: Any, rows: Any, lane: Any, values: Any) -> tuple[Any, Generator]:
+def _write_within(
+    _: object, like: Any, rows: Any, lane: Any, values: Any, bound: Any
+) -> tuple[Any, Generator]:
     def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
         pointers = iter(cgutils.unpack_tuple(builder, arguments[1]))
 
@@ -156,12 +169,15 @@ def _write(_: object, like: Any, rows: Any, lane: Any, values: Any) -> tuple[Any
                     store(*field)
             elif template != types.none:
                 number = context.cast(builder, value, kind, rows.dtype.dtype)
+                if isinstance(bound, types.Float):
+                    limit = context.cast(builder, arguments[4], bound, rows.dtype.dtype)
+                    number = _bounded(builder, number, limit)
                 builder.store(number, builder.gep(next(pointers), [arguments[2]]))
 
         store(like, values, arguments[3])
         return context.get_dummy_value()
 
-    return types.none(like, rows, types.intp, values), generate
+    return types.none(like, rows, types.intp, values, bound), generate
 
 
 def _in_kernels(function: Callable[..., object], generated: Callable[..., object]) -> None:
@@ -177,4 +193,4 @@ _in_kernels(with_item, tuple_setitem)
 _in_kernels(rows_from, _rows_from)
 _in_kernels(rows_among, _rows_among)
 _in_kernels(read, _read)
-_in_kernels(write, _write)
+_in_kernels(write_within, _write_within)

@@ -18,9 +18,8 @@ from . import accounting
 from .accounting import Block, Record
 from .compiled import formula
 from .layout import ABSENT, ACCOUNT, BOUND
-from .named import Rows, read, rows_among, rows_from, write
+from .named import Rows, read, rows_among, rows_from, write, write_within
 from .objectives import Anchors
-from .rules import clip
 from .tape import Array
 
 Compiled: TypeAlias = Any
@@ -258,15 +257,10 @@ def _observe(
     positions = rows_from(like.state.held, lanes, task.position_row)
     own = rows_from(like_observation, obs, 1)
     for i in block:
-        write(like.state.held, positions, i, task.position(terms, read(like.state, states, i)))
-    for i in block:
         state = read(like.state, states, i)
         seen = task.observe(terms, state, read(like.row, now, i), read(like.row, arrival, i))
-        write(like_observation, own, i, seen)
-    for k in range(1, 1 + len(own)):
-        values = obs[k]
-        for i in block:
-            values[i] = clip(values[i], np.float32(-BOUND), np.float32(BOUND))
+        write_within(like_observation, own, i, seen, BOUND)
+        write(like.state.held, positions, i, task.position(terms, state))
     accounting.fill(obs[0], 1 - t / p.steps, block)
     if p.terminal:
         accounting.show(obs[1 + len(own)], lanes[ACCOUNT.cost], 1 / p.cost_unit, block)

@@ -24,8 +24,9 @@ class Terms(NamedTuple):
     decay: float
     """The share of transient impact that is left after a step."""
     power: float | None
-    """The exponent of temporary impact; None where it is 1 or, with `square_root`, a half."""
-    square_root: bool
+    """The exponent of temporary impact; None where it is 1 or a half."""
+    square_root: bool | None
+    """True where it is a half, or else None."""
     crosses: bool
     """Whether shares past the cap cross off the market as a block, at `block_discount`."""
     block_discount: float
@@ -94,11 +95,11 @@ def restrict(terms: Terms, state: State, now: Row, steps_left: float, target: Pe
 
 
 @formula
-def _temporary(traded: Number, power: float | None, square_root: bool) -> Number:
-    """The move in the fill's price at a friction of one. A general power is slow, so it compiles apart."""
+def _temporary(traded: Number, power: float | None, square_root: bool | None) -> Number:
+    """The move in the fill's price at a friction of one. Powers are slow, and None compiles away."""
     if power is not None:
         return traded**power
-    return traded**0.5 if square_root else traded
+    return traded**0.5 if square_root is not None else traded
 
 
 @formula

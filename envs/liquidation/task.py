@@ -108,7 +108,7 @@ class Liquidation(Task[LiquidationConfig]):
             transient=config.transient_impact,
             decay=math.exp(-config.resilience * self.clock.step_days),
             power=None if config.impact_exponent in (1, 0.5) else config.impact_exponent,
-            square_root=config.impact_exponent == 0.5,
+            square_root=config.impact_exponent == 0.5 or None,
             crosses=config.remainder == "block",
             block_discount=config.block_discount,
         )
