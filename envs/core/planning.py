@@ -23,6 +23,13 @@ class HasClassicalAction(Protocol):
 
 
 @runtime_checkable
+class HasActionLabels(Protocol):
+    def action_label(self, action: int) -> str:
+        """A discrete action in the desk's words, which head its column in a Q-table."""
+        ...
+
+
+@runtime_checkable
 class Plannable(Protocol):
     """A task whose market ignores the agent, and whose costs are linear in a few of the market's columns."""
 

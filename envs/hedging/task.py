@@ -25,6 +25,11 @@ LEVELS = {
 }
 """Default discrete actions: the share of the gap to delta to close; or, as a share of the range between
 the position limits, an offset from delta or a height above the lower limit."""
+_LEVEL_WORDS = {
+    "gap": "close {:g}% of the gap",
+    "offset": "neutral {:+g}% of the range",
+    "grid": "hold {:g}% of the range",
+}
 
 _BINS = {
     "moneyness": UNUSED,
@@ -292,6 +297,15 @@ class Hedging(Task[HedgingConfig]):
             wanted = {"gap": 1.0, "offset": 0.0, "grid": reference[:, None]}[self.config.action_scheme]
             action += np.abs(self.levels - wanted).argmin(axis=-1) * len(self.levels) ** k
         return action
+
+    def action_label(self, action: int) -> str:
+        """A discrete action in the desk's words."""
+        words = _LEVEL_WORDS[self.config.action_scheme]
+        parts = []
+        for hedge in self.hedges:
+            action, choice = divmod(action, len(self.levels))
+            parts.append(hedge.prefix.replace("_", ": ") + words.format(round(100 * self.levels[choice], 2)))
+        return "; ".join(parts)
 
     @property
     def last_trade(self) -> int:

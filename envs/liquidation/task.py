@@ -218,6 +218,13 @@ class Liquidation(Task[LiquidationConfig]):
         time_left = obs[:, self.observation_names.index("time_left")]
         return nearest[np.clip(np.rint((1 - time_left) * steps).astype(int), 0, steps - 1)]
 
+    def action_label(self, action: int) -> str:
+        """A discrete action in the desk's words."""
+        pace = self.levels[action]
+        if pace >= _EVERYTHING:
+            return f"{self.config.side} the rest"
+        return f"{pace:.3g} x TWAP" if pace else "wait"
+
     @property
     def last_trade(self) -> int:
         return self.clock.steps - 1
