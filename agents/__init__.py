@@ -7,6 +7,7 @@ from .dqn.learner import DQN
 from .fitted_q.learner import FittedQ
 from .optima.results import Hindsight, Optimum
 from .optima.table import hindsight, optimum
+from .pathwise.learner import Pathwise
 from .settings import Settings
 from .tabular.discretiser import Discretiser
 from .tabular.fallback import Tabulated
@@ -23,6 +24,7 @@ __all__ = [
     "Hindsight",
     "MonteCarlo",
     "Optimum",
+    "Pathwise",
     "Settings",
     "Tabulated",
     "UnknownKind",
@@ -35,4 +37,4 @@ __all__ = [
 ]
 
 AGENTS = Agent.kinds
-"""Each learner by its `kind`: mc, td, dqn, fitted-q, and any whose module a user has imported."""
+"""Each learner by its `kind`: mc, td, dqn, fitted-q, pathwise, and any whose module a user has imported."""

@@ -1,0 +1,13 @@
+"""`pathwise`: deep hedging. A small network learns by gradients of the objective through whole episodes.
+
+| File | Job | Needs torch |
+|---|---|---|
+| `heads.py` | turns the network's outputs into a trade; the only part that knows a task | |
+| `policy.py` | the network and its head, from observations to actions | |
+| `trace.py` | plays episodes in the real env, and keeps what happened at each step | |
+| `slopes.py` | how the objective changes with each episode's cost | |
+| `gradient.py` | differentiates the task's own `step` along a trace | yes |
+| `start.py` | round 0: a copy of the best baseline | yes |
+| `training.py` | a round of updates | yes |
+| `learner.py` | the agent | only to learn |
+"""

@@ -1,0 +1,191 @@
+"""The objective's gradient in the policy's weights, along episodes that the real env has played.
+
+A trace holds the state before every decision, so torch can take all the steps side by side: the network,
+the head and the task's own `step` each run once, on `(steps, episodes)`. What links one step to the next is
+the chain rule through the state, which is a short backward recursion:
+
+    worth[t] = d charge[t] / d state[t] + worth[t + 1] . d state[t + 1] / d state[t]
+
+The network's inputs count as given. What it would answer to another state adds nothing to the gradient
+once its answers are the best ones (the envelope theorem), and leaving that out halves the work.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...envs import Task
+from ...envs.core.named import leaves, shaped, with_item
+from ...envs.core.objectives import step_charge
+from ...envs.core.rules import Move, Number
+from ...envs.core.tape import Array
+from .heads import Maths
+from .policy import Network, Policy
+from .slopes import cost_slopes, foreseen_slopes
+from .trace import Trace
+
+_GATE_BLUR = 0.12
+"""Of the distance at which a fixed cost is paid: the gradient sees that choice as gradual over this much."""
+_SLIVER = 1e-9
+"""Of a trade: too little to matter, but its cost still has the slope of the whole."""
+_ROUNDING = 1e-5
+"""Of the range between the limits: more than a float32 action is out by."""
+
+
+class Steps:
+    """Every step of a trace at once, as tensors of `(steps, episodes)` that the task's rules can take."""
+
+    def __init__(self, task: Task, trace: Trace, device: torch.device) -> None:
+        self.task = task
+        self.trace = trace
+        self.device = device
+        self.gates: dict[int, Tensor] = {}
+        """Under a fixed cost, whether each instrument trades. `wanted` fills it."""
+        columns = {name: self.tensor(trace.tape[name]) for name in task.columns}
+        prices = task.clock.steps + 1
+        columns = {name: column.expand(prices, -1) for name, column in columns.items()}
+        self.before = {name: column[:-1] for name, column in columns.items()}
+        self.now = task.row(self.before)
+        self.then = task.row({name: column[1:] for name, column in columns.items()})
+        self.end = task.row({name: column[-1] for name, column in columns.items()})
+        self.numbers = [self.tensor(number[:-1]).requires_grad_() for number in trace.states]
+        self.state: Any = shaped(task.layout.shape.state, iter(self.numbers))
+
+    def tensor(self, values: Array) -> Tensor:
+        return torch.as_tensor(np.require(values, requirements="W"), device=self.device)
+
+    def outputs(self, policy: Policy, weights: Tensor) -> Tensor:
+        """The network's `(outputs, steps, episodes)`."""
+        obs = self.trace.obs
+        network = Network.of(policy.layout, weights)
+        inputs = self.tensor(policy.inputs(obs.reshape(len(obs), -1)))
+        shifts = network.shifts(self._maths, inputs)
+        return network.levels[:, :, None] + shifts.reshape(-1, *obs.shape[1:])
+
+    def wanted(self, policy: Policy, outputs: Tensor) -> tuple[Tensor, ...]:
+        """The position in each instrument that the policy asks for, before the env has its say."""
+        task = self.task
+        limits = task.limits.tolist()
+        seen = dict(zip(policy.names, self.tensor(self.trace.obs), strict=True))
+        held = [
+            (each - low) / (high - low) for each, (low, high) in zip(self.state.held, limits, strict=True)
+        ]
+        shares = policy.layout.head.actions(self._maths, outputs.double(), seen, held)
+        if task.rules.from_shares:
+            steps_left = self.tensor(np.arange(task.clock.steps, 0.0, -1)[:, None])
+            return task.rules.from_shares(task.terms, self.state, self.now, steps_left, tuple(shares))
+        return tuple(low + share * (high - low) for share, (low, high) in zip(shares, limits, strict=True))
+
+    def allowed(self, wanted: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        """The positions at which to differentiate.
+
+        Rounding to lots is passed straight through. Where the env overruled the policy by more than that,
+        a position either sits at a limit, or follows the one before it by a trade of fixed size.
+        """
+        targets = []
+        for k, (low, high) in enumerate(self.task.limits.tolist()):
+            reached = self.tensor(self.trace.held[k, 1:])
+            slack = (self.task.config.lot_size or 0) / 2 + _ROUNDING * (high - low)
+            overruled = (wanted[k].detach() - reached).abs() > slack
+            if not overruled.any():
+                targets.append(wanted[k])
+                continue
+            held = self.state.held[k]
+            inside = (reached > low) & (reached < high)
+            targets.append(torch.where(overruled, reached + inside * (held - held.detach()), wanted[k]))
+        return tuple(targets)
+
+    def move(self, target: Sequence[Tensor]) -> Move:
+        return self.task.rules.step(self.task.terms, self.state, self.now, self.then, tuple(target))
+
+    def settlement(self, move: Move) -> Number:
+        """The cost of closing each episode out."""
+        last = [number[-1] if torch.is_tensor(number) else number for number in leaves(move.state)]
+        return self.task.rules.settle(self.task.terms, shaped(move.state, iter(last)), self.end)
+
+    def tickets(self) -> Number:
+        """The fixed costs, as what the smallest trade in each instrument costs, times its gate."""
+        held = self.state.held
+        charged = 0.0
+        for k, gate in self.gates.items():
+            with torch.no_grad():
+                least = with_item(held, k, held[k] + _SLIVER * float(np.ptp(self.task.limits[k])))
+                ticket = self.move(least).trading_cost - self.move(held).trading_cost
+            charged = charged + ticket * gate
+        return charged
+
+    @property
+    def _maths(self) -> Maths:
+        return Maths(exp=torch.exp, relu=torch.relu_, gate=self._gate)
+
+    def _gate(self, instrument: int, urge: Tensor) -> Tensor:
+        """A step in value, and a smooth one in slope."""
+        smooth = torch.sigmoid((urge - 1) / _GATE_BLUR)
+        self.gates[instrument] = (urge > 1) + _SLIVER + (smooth - smooth.detach())
+        return self.gates[instrument]
+
+
+class _Slopes(NamedTuple):
+    """Of one quantity at each step."""
+
+    outputs: Array
+    """In that step's outputs, `(outputs, steps, episodes)`."""
+    state: Array
+    """In the state before it, `(numbers, steps, episodes)`."""
+
+
+def gradient(task: Task, policy: Policy, trace: Trace, device: torch.device) -> Array:
+    """The slope of the objective in the policy's flat weights, on the episodes that it played in `trace`."""
+    steps = Steps(task, trace, device)
+    weights = steps.tensor(policy.weights).requires_grad_()
+    outputs = steps.outputs(policy, weights)
+    move = steps.move(steps.allowed(steps.wanted(policy, outputs)))
+
+    def slopes_of(quantity: Tensor) -> _Slopes:
+        found = torch.autograd.grad(
+            quantity.sum(), [outputs, *steps.numbers], retain_graph=True, materialize_grads=True
+        )
+        in_outputs, *in_state = (each.cpu().numpy() for each in found)
+        return _Slopes(_finite(in_outputs), _finite(np.array(in_state)))
+
+    charge = slopes_of(_charge(steps, move))
+    after = {k: slopes_of(number) for k, number in enumerate(leaves(move.state)) if _varies(number)}
+
+    worth = charge.state
+    for t in reversed(range(task.clock.steps - 1)):
+        for k, number in after.items():
+            worth[:, t] += worth[k, t + 1] * number.state[:, t]
+    in_outputs = charge.outputs.copy()
+    for k, number in after.items():
+        in_outputs[:, :-1] += worth[k, 1:] * number.outputs[:, :-1]
+    outputs.backward(steps.tensor(in_outputs))
+    assert weights.grad is not None
+    return weights.grad.cpu().numpy()
+
+
+def _charge(steps: Steps, move: Move) -> Tensor:
+    """What has the slopes of the objective, in cost units: each step's charge, weighed by its episode's."""
+    task = steps.task
+    cost = steps.trace.cost
+    slopes = cost_slopes(task, cost[-1])
+    charges = step_charge(move.trading_cost + steps.tickets(), move.pnl, task.penalty)
+    total = (charges.sum(0) + steps.settlement(move)) * steps.tensor(slopes)
+    if task.config.control_variate:  # take out what is known to have a mean of zero
+        exposure = task.rules.sensitivity(task.terms, move.state, steps.now).slope
+        luck = steps.before["shock"] * steps.tensor(foreseen_slopes(slopes, cost[:-1]))
+        if task.penalty:
+            luck = luck - task.penalty * exposure * steps.before["excess_variance"]
+        total = total + (exposure * luck).sum(0)
+    return total / (len(slopes) * task.cost_unit)
+
+
+def _varies(number: object) -> bool:
+    return isinstance(number, Tensor) and number.requires_grad
+
+
+def _finite(slopes: Array) -> Array:
+    """Autograd gives NaN for the slope of x times its root at 0, as under square-root impact. It is 0."""
+    return slopes if np.isfinite(slopes.sum()) else np.nan_to_num(slopes, posinf=0, neginf=0)

@@ -1,0 +1,139 @@
+"""The policy: a small network and its head, from observations to actions. Acting needs only NumPy."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from ...envs.core.rules import Number
+from ...envs.core.tape import Array
+from ...storage.envelope import Record
+from .heads import Head, Maths
+
+ROOT_TIME = "root of time_left"
+"""An input beside the observations, since an option's Greeks move with the root of its life."""
+
+_BIAS_SPREAD = 0.5
+"""The s.d. of the first biases, which spreads the units' bends over the inputs' range."""
+_CACHED_ROWS = 2048
+"""So many rows go through the network together, and their activations stay in the processor's cache."""
+
+NUMPY = Maths(
+    exp=np.exp,
+    relu=lambda values: np.maximum(values, 0, out=values),
+    gate=lambda _, urge: urge > 1,
+)
+
+
+class Input(Record):
+    """The network takes this observation less `centre`, over `spread`."""
+
+    name: str
+    centre: float
+    spread: PositiveFloat
+
+
+class Layout(Record):
+    """What is fixed when learning starts."""
+
+    steps: PositiveInt
+    inputs: tuple[Input, ...] = Field(min_length=1)
+    hidden: tuple[PositiveInt, ...] = Field(min_length=1)
+    head: Annotated[Head, Field(discriminator="kind")]
+
+    @property
+    def shapes(self) -> list[tuple[int, int]]:
+        """Of the parts of the flat weights: the levels, the shortcut, then each layer's matrix and bias."""
+        outputs = self.head.outputs
+        shapes = [(outputs, self.steps), (outputs, len(self.inputs))]
+        for before, after in pairwise([len(self.inputs), *self.hidden, outputs]):
+            shapes.extend([(after, before), (after, 1)])
+        return shapes
+
+    @property
+    def size(self) -> int:
+        return sum(math.prod(shape) for shape in self.shapes)
+
+
+class Network(NamedTuple):
+    """Views of the flat weights, as arrays or as tensors. The outputs are the sum of three parts."""
+
+    levels: Number
+    """`(outputs, steps)`: a number for each step, which can hold any fixed schedule exactly."""
+    shortcut: Number
+    """`(outputs, inputs)`: a linear map."""
+    layers: list[tuple[Number, Number]]
+    """The matrix and the bias of each layer of a perceptron."""
+
+    @classmethod
+    def of(cls, layout: Layout, weights: Number) -> "Network":
+        parts = []
+        start = 0
+        for shape in layout.shapes:
+            parts.append(weights[start : start + math.prod(shape)].reshape(shape))
+            start += math.prod(shape)
+        levels, shortcut, *rest = parts
+        return cls(levels, shortcut, list(zip(rest[::2], rest[1::2], strict=True)))
+
+    def randomise(self, rng: np.random.Generator) -> None:
+        """Draw the hidden layers. The last stays at zero, so that a new network adds nothing."""
+        for matrix, bias in self.layers[:-1]:
+            matrix[:] = rng.normal(0, matrix.shape[1] ** -0.5, matrix.shape)
+            bias[:] = rng.normal(0, _BIAS_SPREAD, bias.shape)
+
+    def shifts(self, maths: Maths, inputs: Number) -> Number:
+        """What `(inputs, rows)` add to the levels, `(outputs, rows)`."""
+        values = inputs
+        for depth, (matrix, bias) in enumerate(self.layers, 1):
+            values = matrix @ values
+            values += bias
+            if depth < len(self.layers):
+                values = maths.relu(values)
+        return values + self.shortcut @ inputs
+
+
+@dataclass
+class Policy:
+    """`weights` is one flat float32 array, which training changes in place."""
+
+    names: Sequence[str]
+    """Of the observations."""
+    layout: Layout
+    weights: Array
+
+    def __post_init__(self) -> None:
+        inputs = self.layout.inputs
+        self.network = Network.of(self.layout, self.weights)
+        sources = ["time_left" if each.name == ROOT_TIME else each.name for each in inputs]
+        self._sources = np.array([self.names.index(name) for name in sources])
+        self._rooted = [k for k, each in enumerate(inputs) if each.name == ROOT_TIME]
+        self._centres = np.array([[each.centre] for each in inputs], np.float32)
+        self._spreads = np.array([[each.spread] for each in inputs], np.float32)
+
+    def inputs(self, obs: Array) -> Array:
+        """The network's `(inputs, rows)`, from `(observations, rows)`."""
+        inputs = obs[self._sources]
+        for k in self._rooted:
+            inputs[k] = np.sqrt(np.abs(inputs[k]))
+        inputs -= self._centres
+        inputs /= self._spreads
+        return inputs
+
+    def __call__(self, rows: Array) -> Array:
+        """The env's `(rows, instruments)` actions for `(rows, observations)`."""
+        obs = np.asarray(rows.T, np.float32)
+        seen = dict(zip(self.names, obs, strict=True))
+        steps = self.layout.steps
+        step = np.rint((1 - seen["time_left"]) * steps).astype(np.intp)
+        outputs = self.network.levels.take(step, axis=1, mode="clip")
+        inputs = self.inputs(obs)
+        for first in range(0, len(rows), _CACHED_ROWS):
+            part = slice(first, first + _CACHED_ROWS)
+            outputs[:, part] += self.network.shifts(NUMPY, inputs[:, part])
+        head = self.layout.head
+        shares = head.actions(NUMPY, outputs, seen, [seen[name] for name in head.positions])
+        return (2 * np.array(shares, np.float32) - 1).clip(-1, 1).T

@@ -1,0 +1,79 @@
+"""A round of training: play fresh episodes, differentiate them, and take a step of Adam."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from ...envs import Task
+from ..fitted_q.network import Adam
+from .gradient import gradient
+from .policy import Policy
+from .trace import record
+
+WARM_UP = 0.1
+"""The share of the updates over which the learning rate rises to its peak."""
+MOST_SURPRISE = 2.0
+"""A gradient is cut to so many times the usual length, so that one wild episode cannot undo the rest."""
+_SQUARE_RATE = 0.001
+
+
+class Schedule(NamedTuple):
+    """The whole of training: `updates` of `episodes` each, over `rounds`."""
+
+    updates: int
+    episodes: int
+    rounds: int
+    learning_rate: float
+
+    def of_round(self, number: int) -> range:
+        """The updates of the round with this `number`, from 1."""
+        return range(self.updates * (number - 1) // self.rounds, self.updates * number // self.rounds)
+
+    def rate(self, update: int) -> float:
+        """The learning rate: one rise, and a long fall to zero."""
+        progress = (update + 0.5) / self.updates
+        return self.learning_rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
+
+
+@contextmanager
+def working_on(name: str) -> Iterator[torch.device]:
+    """The named device, with one CPU thread: small products gain nothing from more, and sums would vary."""
+    try:
+        device = torch.device(name)
+        torch.zeros(1, dtype=torch.float64, device=device).cpu()
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        reason = str(error).partition("\n")[0]
+        raise ValueError(f"torch cannot use device={name!r} here ({reason}); 'cpu' always works") from None
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1, "blas"), torch.enable_grad():
+            yield device
+    finally:
+        torch.set_num_threads(threads)
+
+
+def train_round(
+    task: Task,
+    policy: Policy,
+    adam: Adam,
+    schedule: Schedule,
+    number: int,
+    rng: np.random.Generator,
+    device: torch.device,
+) -> None:
+    """Train the policy in place, for the round with this `number`, from 1. `adam` holds its weights."""
+    for update in schedule.of_round(number):
+        trace = record(task, task.sample(schedule.episodes, rng, rich=False), policy)
+        slope = gradient(task, policy, trace, device)
+        if update:
+            usual = math.sqrt(adam.square.sum() / (1 - (1 - _SQUARE_RATE) ** update))
+            length = float(np.linalg.norm(slope))
+            if length > MOST_SURPRISE * usual > 0:
+                slope *= MOST_SURPRISE * usual / length
+        adam.step(slope, schedule.rate(update), update + 1)
