@@ -1,8 +1,15 @@
-from .evaluation.contest import evaluate as evaluate
+from .kit.acting import Acting as Acting
+from .kit.columns import Columns as Columns
+from .kit.kit import Kit as Kit
 from .reports.page import report as report
 from .runs.config import RunConfig as RunConfig
 from .runs.config import read_config as read_config
+from .runs.contest import evaluate as evaluate
 from .runs.run import Run as Run
 from .runs.run import load as load
 from .runs.training import train as train
+from .sources.bars.episodes import BarEpisodes as BarEpisodes
+from .sources.bars.source import BarSource as BarSource
+from .sources.protocol import Source as Source
 from .sweeps.sweep import sweep as sweep
+from .tasks.registry import register_kit as register_kit

@@ -7,8 +7,8 @@ from matplotlib import style
 from PIL import Image
 
 from qdesk.experiments import evaluate, train
+from qdesk.experiments.figures.canvas import STYLE
 from qdesk.experiments.reports.page import sections
-from qdesk.experiments.reports.scores import STYLE
 
 TITLES = ("Learning curve", "Cost distributions", "Policy map")
 PICTURE = Path(__file__).parents[1] / "docs" / "report.png"

@@ -23,15 +23,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..evaluation.contest import evaluate
     from ..evaluation.verdict import table
     from ..runs.config import read_config
+    from ..runs.contest import evaluate
     from ..runs.run import load
 
     saved = load(args.run)
     settings = set_tables(args, "data").get("data")
     if args.walk_forward is not None:
-        from ..evaluation.walk_forward import walk_forward
+        from ..runs.walk_forward import walk_forward
 
         if args.episodes is not None or args.policy:
             raise ValueError("--walk-forward scores every policy on every episode: drop --episodes, --policy")

@@ -68,7 +68,7 @@ def _env(args: Namespace, saved: Run | None) -> SingleEnv:
     settings = nested({key.removeprefix("env."): value for key, value in args.set})
     if saved is None:
         return build(settings | {"id": args.env})
-    trained_with = saved.problem.fitted["env"]
+    trained_with = saved.problem.fitted.env
     changed = {key: merge(trained_with.get(key), value) for key, value in settings.items()}
     return SingleEnv(saved.problem.task().replace(**changed))
 

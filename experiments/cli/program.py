@@ -35,11 +35,12 @@ COMMANDS: dict[str, Command] = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for bad input, 1 for a failed check."""
-    args = _parser().parse_args(argv)
-    args.imports = args.leading_imports + args.imports
+    early = _early_parser().parse_known_args(argv)[0]
     try:
-        for module in args.imports:
+        for module in early.imports:
             import_user_module(module)
+        args = _parser(early.name).parse_args(argv)
+        args.imports = early.imports
         return args.command.run(args) or 0
     except BrokenPipeError:
         return 0
@@ -50,24 +51,34 @@ def main(argv: Sequence[str] | None = None) -> int:
         return INTERRUPTED
 
 
-def _parser() -> ArgumentParser:
+def _early_parser() -> ArgumentParser:
+    """Finds the command's name and the user's modules, whose tasks may add to the command's options."""
+    parser = Parser(prog="qdesk", add_help=False)
+    parser.add_argument("name", nargs="?")
+    _add_import(parser)
+    return parser
+
+
+def _parser(chosen: str | None) -> ArgumentParser:
+    """Only the `chosen` command gets its arguments, since those of `act` need every task loaded."""
     parser = Parser(
         prog="qdesk", description="Reinforcement learning for selling a block and hedging a derivative."
     )
-    _add_import(parser, "leading_imports")
+    _add_import(parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, command in COMMANDS.items():
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         subparser.set_defaults(command=command)
-        command.add_arguments(subparser)
-        _add_import(subparser, "imports")
+        if name == chosen:
+            command.add_arguments(subparser)
+        _add_import(subparser)
     return parser
 
 
-def _add_import(parser: ArgumentParser, destination: str) -> None:
+def _add_import(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--import",
-        dest=destination,
+        dest="imports",
         action="append",
         default=[],
         metavar="MODULE",

@@ -28,7 +28,21 @@ class Reading(Config, PriceKeywords):
     """The keywords of `read_prices` and `read_table`, which settle what a file leaves open."""
 
 
-class DataConfig(Reading):
+class DataFiles(Config):
+    """The base of every `[data]` table. `--data` sets `file`, which a source may take to be a folder."""
+
+    FILES: ClassVar[tuple[str, ...]] = ("file",)
+    """The fields that hold a path."""
+
+    file: str | None = None
+
+    def paths(self) -> dict[str, Path]:
+        """Every input, by its field."""
+        given = self.model_dump(include=set(self.FILES), exclude_none=True)
+        return {name: Path(path).expanduser() for name, path in given.items()}
+
+
+class DataConfig(DataFiles, Reading):
     """The files behind a run. Reading keywords here apply to `file`; `reading` holds each other file's."""
 
     FILES: ClassVar[tuple[str, ...]] = (
@@ -67,10 +81,8 @@ class DataConfig(Reading):
     def paths(self) -> dict[str, Path]:
         """Every input file, by its field."""
         # Found by its path, because importing arch takes longer than all the rest.
-        paths = {"file": Path(str(distribution("arch").locate_file("arch/data/sp500/sp500.csv.gz")))}
-        for name, path in self.model_dump(include=set(self.FILES), exclude_none=True).items():
-            paths[name] = Path(path).expanduser()
-        return paths
+        shipped = Path(str(distribution("arch").locate_file("arch/data/sp500/sp500.csv.gz")))
+        return {"file": shipped} | super().paths()
 
     def keywords(self, name: SideFile | Literal["file"]) -> dict[str, Any]:
         """One file's reading keywords. It shares the prices' `timezone` unless it sets its own."""

@@ -9,7 +9,7 @@ from ...agents.optima.results import Hindsight, Optimum
 from ...agents.optima.table import hindsight, optimum
 from ...envs import Task
 from ...envs.policies import PolicyLike
-from .results import HINDSIGHT, OPTIMAL
+from ..rows import HINDSIGHT, OPTIMAL
 
 
 class Lineup(NamedTuple):

@@ -4,13 +4,8 @@ All are plain dicts at run time. Figures are in currency, and lower is better. d
 each key.
 """
 
-from typing import Literal, NotRequired, TypedDict
-
-AGENT = "agent"
-FALLBACK = "fallback"
-OPTIMAL = "optimal"
-HINDSIGHT = "hindsight"
-NOT_BASELINES = (AGENT, FALLBACK, OPTIMAL, HINDSIGHT)
+from collections.abc import Mapping
+from typing import Literal, NotRequired, TypedDict, cast
 
 
 class Gap(TypedDict):
@@ -43,10 +38,14 @@ class Row(TypedDict):
     cvar95: float
     Y: float
     trading_cost: float
-    over_cap: NotRequired[int]
     agent_gap: NotRequired[Gap]
     trading_gap: NotRequired[Gap]
     timing_gap: NotRequired[Gap]
+
+
+def figures_of(row: Row) -> Mapping[str, float]:
+    """A row as a place to look up the task's own measures."""
+    return cast(Mapping[str, float], row)
 
 
 class OptimumGap(Gap):

@@ -7,15 +7,18 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ...agents.optima.results import Hindsight, Optimum
-from ...envs import Liquidation, Task
+from ...envs import Task
 from ...envs.core.batch import Batch
 from ...envs.core.objectives import Objective
 from ...envs.core.tape import Array
 from ...envs.markets import Replay
 from ...envs.policies import PolicyLike
 from ...envs.rollout import Episodes, Outcome, play
+from ..kit.columns import Columns
+from ..rows import AGENT, HINDSIGHT, NOT_BASELINES, OPTIMAL
+from ..tasks.registry import kit_for
 from .measures import Measured
-from .results import AGENT, HINDSIGHT, NOT_BASELINES, OPTIMAL, Gap, Row, Scores
+from .results import Gap, Row, Scores
 from .statistics import Dependence, Estimate, estimate
 
 Y_WEIGHT = 1.5
@@ -67,6 +70,7 @@ def score(
         groups: a label for each episode, such as its day, where those with one label move together.
     """
     config = task.config
+    columns = kit_for(task).columns
     dependence = Dependence(groups=groups)
     if isinstance(task.market, Replay):
         dependence = Dependence(historical=True, overlap=task.market.overlap, groups=groups)
@@ -74,7 +78,7 @@ def score(
         name: Measured(each.outcome, config.objective, config.risk_aversion, dependence)
         for name, each in played.items()
     }
-    rows = {name: _row(measured[name], played[name].measures) for name in played}
+    rows = {name: _row(measured[name], played[name].measures, columns) for name in played}
     scores: Scores = {
         "objective": config.objective.describe(config.risk_aversion),
         "episodes": len(next(iter(played.values())).outcome.cost),
@@ -88,8 +92,7 @@ def score(
     gaps = {name: _gap(agent.gap(other), rows[name]["objective"]) for name, other in measured.items()}
     for name, other in measured.items():
         rows[name]["agent_gap"] = gaps[name]
-        # On real bars the luck of prices swamps what an order cost to trade, so each is judged alone.
-        if dependence.historical and isinstance(task, Liquidation):
+        if dependence.historical and columns.timing_apart:
             rows[name]["trading_gap"] = _trading_gap(agent, other)
             rows[name]["timing_gap"] = _mean_gap(agent.timing, other.timing, dependence)
     if baselines := [name for name in rows if name not in NOT_BASELINES]:
@@ -102,12 +105,13 @@ def score(
     return scores
 
 
-def _row(policy: Measured, measures: Mapping[str, Array]) -> Row:
+def _row(policy: Measured, measures: Mapping[str, Array], columns: Columns) -> Row:
     outcome = policy.outcome
     objective = policy.level()
     mean = estimate(outcome.cost, policy.dependence)
     deviation = float(outcome.cost.std(ddof=1))
-    y_unit = float(measures["premium"].mean()) / 100 if "percent_of_premium" in measures else 1.0
+    percentage = columns.y_percentage(measures)
+    y_unit = float(measures[percentage.base].mean()) / 100 if percentage else 1.0
     row: Row = {
         "objective": objective.value,
         "objective_se": objective.standard_error,
@@ -123,10 +127,9 @@ def _row(policy: Measured, measures: Mapping[str, Array]) -> Row:
         "trading_cost": float(outcome.trading_cost.mean()),
     }
     own = {name: float(values.mean()) for name, values in measures.items()}
-    row = cast(Row, {**own, **row})
-    if "over_cap" in measures:
-        row["over_cap"] = int(np.count_nonzero(measures["over_cap"]))
-    return row
+    for name in columns.counts.keys() & measures.keys():
+        own[name] = int(np.count_nonzero(measures[name]))
+    return cast(Row, {**own, **row})
 
 
 def _trading_gap(ours: Measured, theirs: Measured) -> Gap:

@@ -2,7 +2,8 @@
 
 import copy
 
-from .results import HINDSIGHT, OPTIMAL, Evaluation
+from ..rows import HINDSIGHT, OPTIMAL
+from .results import Evaluation
 
 NO_INTERVAL = "these metrics were stored without intervals; qdesk evaluate gives them"
 

@@ -1,13 +1,11 @@
 """An evaluation as lines of aligned figures."""
 
-from collections.abc import Mapping
-from typing import cast
-
+from ..kit.columns import Columns
+from ..rows import AGENT
+from ..tasks.registry import kit_for
 from .formatting import interval, number, scale_of
-from .results import AGENT, Evaluation, Row
+from .results import Evaluation, Row, figures_of
 
-OTHER_UNITS = {"Y": "Y", "shortfall_bps": "bp arrival", "vwap_shortfall_bps": "bp VWAP"}
-"""The titles of columns that are not in currency, by key. A task has some of them."""
 LEAST_SCALE = 10
 """Percentages and basis points get at most two places."""
 
@@ -16,20 +14,27 @@ def table_lines(result: Evaluation) -> list[str]:
     """A heading, a row for each policy from best to worst, and any folds."""
     rows = result["policies"]
     first = next(iter(rows.values()))
+    columns = kit_for(result["env"]).columns
     ranked = sorted(rows, key=lambda name: rows[name]["objective"])
     cells = []
     for name in ranked:
         label = f"agent ({result['agent']})" if name == AGENT else name
-        cells.append({"policy": label} | _cells(rows[name], first, scale_of(result)))
-    unit = ", in % of the premium" if "percent_of_premium" in first else ""
+        cells.append({"policy": label} | _cells(rows[name], first, scale_of(result), columns))
     heading = [
         f"{result['env']}: {result['episodes']:,} episodes of {result['source']}",
-        f"objective = {result['objective']}; Y = mean + 1.5 s.d.{unit}; lower is better",
+        f"objective = {result['objective']}; Y = {y_in_words(result)}; lower is better",
     ]
     return [*heading, "", *_aligned(cells), "", *_folds(result)]
 
 
-def _cells(row: Row, first: Row, scale: float) -> dict[str, str]:
+def y_in_words(result: Evaluation) -> str:
+    """What Y is, with its unit if that is not currency."""
+    first = next(iter(result["policies"].values()))
+    percentage = kit_for(result["env"]).columns.y_percentage(first)
+    return f"mean + 1.5 s.d., in {percentage.words}" if percentage else "mean + 1.5 s.d."
+
+
+def _cells(row: Row, first: Row, scale: float, columns: Columns) -> dict[str, str]:
     """A row's text by the title of its column. The `first` row sets the places of the other units."""
     cells = {
         "objective": number(row["objective"], scale),
@@ -39,13 +44,14 @@ def _cells(row: Row, first: Row, scale: float) -> dict[str, str]:
         "CVaR95": number(row["cvar95"], scale),
         "trading": number(row["trading_cost"], scale),
     }
-    figures = cast(Mapping[str, float], row)
-    scales = cast(Mapping[str, float], first)
-    for key, title in OTHER_UNITS.items():
+    figures = figures_of(row)
+    scales = figures_of(first)
+    for key, title in {"Y": "Y", **columns.titles}.items():
         if key in scales:
             cells[title] = number(figures[key], max(abs(scales[key]), LEAST_SCALE))
-    if "over_cap" in row:
-        cells["over cap"] = f"{row['over_cap']:,}"
+    for key, count in columns.counts.items():
+        if key in figures:
+            cells[count.title] = f"{figures[key]:,}"
     return cells
 
 

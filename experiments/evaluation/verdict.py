@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from ..rows import AGENT, FALLBACK, NOT_BASELINES
+from ..tasks.registry import kit_for
 from .formatting import interval, number, scale_of
-from .results import AGENT, FALLBACK, NOT_BASELINES, Evaluation, Gap, Row
+from .results import Evaluation, Gap, Row, figures_of
 from .stored import upgraded
 from .table import table_lines
 
@@ -33,7 +35,7 @@ def findings(result: Evaluation) -> list[str]:
         lines.append(_against(result, "optimal", "the optimum"))
     if FALLBACK in rows and AGENT in rows and result.get("learned"):
         lines.append(_against(result, FALLBACK, "its classical fallback"))
-    return lines + _over_cap(result)
+    return lines + _counted(result)
 
 
 def qualifications(result: Evaluation) -> list[str]:
@@ -69,7 +71,7 @@ def warnings_for_act(result: Evaluation | None) -> list[str]:
         comparison = _against(result, str(best), f"the best baseline, {best}")
         lines.append(f"This agent lost to {best} on its test episodes. {comparison}")
         lines.append(f"--policy {best} gives that rule's trade.")
-    return lines + _over_cap(result)
+    return lines + _counted(result)
 
 
 def seeds_verdict(results: Sequence[Evaluation]) -> list[str]:
@@ -161,16 +163,15 @@ def _size(gap: Gap, scale: float, *, percent: bool) -> str:
     return f"{size}; 95% interval {ends}"
 
 
-def _over_cap(result: Evaluation) -> list[str]:
-    """A sentence if any policy had to pass the participation cap to finish its order."""
-    passed = {name: row.get("over_cap") for name, row in result["policies"].items()}
-    counts = [f"{name} {count:,}" for name, count in passed.items() if count]
-    if not counts:
-        return []
-    return [
-        f"The order could not be finished within the participation cap on this many of "
-        f"{result['episodes']:,} episodes: {', '.join(counts)}."
-    ]
+def _counted(result: Evaluation) -> list[str]:
+    """A sentence for each mishap that the task counts, if any policy had it."""
+    lines = []
+    for key, count in kit_for(result["env"]).columns.counts.items():
+        by_policy = {name: figures_of(row).get(key) for name, row in result["policies"].items()}
+        listed = ", ".join(f"{name} {times:,}" for name, times in by_policy.items() if times)
+        if listed:
+            lines.append(f"{count.warning} on this many of {result['episodes']:,} episodes: {listed}.")
+    return lines
 
 
 def _data_notes(result: Evaluation) -> list[str]:

@@ -21,6 +21,10 @@ class FittedState:
 
     model: MarketState
 
+    @property
+    def regimes(self) -> int:
+        return len(self.model.kmeans_.cluster_centers_)
+
     def transform(self, table: pd.DataFrame) -> pd.DataFrame:
         """Float columns `pc1`.. (of unit variance), `regime` and any `anomaly`. A row with NaN gives NaN."""
         table = table.rename(columns=str).filter(list(self.model.feature_names_in_))

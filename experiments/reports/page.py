@@ -5,29 +5,30 @@ import io
 import json
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 import jinja2
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from ..evaluation.contest import evaluate
 from ..evaluation.formatting import interval, number, scale_of
 from ..evaluation.results import Evaluation
 from ..evaluation.stored import is_current
+from ..evaluation.table import y_in_words
 from ..evaluation.verdict import findings, qualifications
+from ..figures.canvas import STYLE, Panel
+from ..figures.regimes import regime_history, regime_trading
+from ..runs.contest import evaluate
 from ..runs.folder import write_report
 from ..runs.run import Run, load
 from ..sweeps.plan import dotted
-from . import behaviour, scores
-from .sample import Sample
-from .scores import STYLE, Panel
+from . import scores
+from .sample import sample_of
 
 
 def report(folder: str | Path) -> Path:
     """Write the page into a run folder, and return its path."""
     run = load(folder)
-    result = cast(Evaluation | None, run.metrics)
+    result = run.metrics
     if result is None or not is_current(result):
         result = evaluate(run)
     pages = jinja2.Environment(
@@ -43,6 +44,8 @@ def report(folder: str | Path) -> Path:
             name=Path(folder).resolve().name,
             run=run,
             result=result,
+            counts=run.problem.kit.columns.counts,
+            y_in_words=y_in_words(result),
             findings=findings(result),
             qualifications=qualifications(result),
             sections=sections(run, result),
@@ -54,13 +57,18 @@ def report(folder: str | Path) -> Path:
 
 def sections(run: Run, result: Evaluation) -> dict[str, list[Panel]]:
     """The figures that apply to a run, by heading."""
-    sample = Sample(run, result)
-    paths = [behaviour.holdings] if sample.hedging else [behaviour.inventory_paths, behaviour.pace_map]
-    drawings = {
-        "How well it did": [scores.gaps, scores.learning_curve, scores.distributions, scores.cost_and_risk],
-        "What it does": [*paths, behaviour.trade_map, behaviour.regime_trading, behaviour.regime_history],
+    sample = sample_of(run, result)
+    how_well = [
+        scores.gaps(sample, result),
+        scores.learning_curve(sample, run),
+        scores.distributions(sample, result),
+        scores.cost_and_risk(sample, result),
+    ]
+    what = [*run.problem.kit.figures(sample), regime_trading(sample), regime_history(run.problem.past)]
+    return {
+        "How well it did": [panel for panel in how_well if panel],
+        "What it does": [panel for panel in what if panel],
     }
-    return {title: [panel for draw in each if (panel := draw(sample))] for title, each in drawings.items()}
 
 
 def _picture(figure: Figure) -> str:
@@ -72,16 +80,16 @@ def _picture(figure: Figure) -> str:
 def _settings(run: Run) -> dict[str, str]:
     """The env, agent and data as dotted keys. A page gets passed around, so files go by name alone."""
     config = run.config
-    fitted = run.problem.fitted
+    past = run.problem.past
     tables = {
         "seed": config.seed,
-        "env": fitted["env"],
+        "env": run.problem.fitted.env,
         config.agent: run.agent.settings.model_dump(mode="json"),
     }
-    if config.data:
+    if config.data and past:
         files = {name: path.name for name, path in config.data.paths().items()}
         given = config.data.model_dump(mode="json", exclude_defaults=True)
-        tables["data"] = given | files | {"sha256": fitted["data_sha256"]}
+        tables["data"] = given | files | {"sha256": past.sha256}
         tables["history"] = config.history.model_dump(mode="json", exclude_defaults=True) or None
     if config.features:
         tables["features"] = config.features.model_dump(mode="json", exclude_defaults=True) or True

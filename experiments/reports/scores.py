@@ -1,75 +1,28 @@
-"""The report's figures of how well the agent did, and the look that all its figures share."""
+"""The report's figures of how well the agent did."""
 
 from itertools import cycle
-from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator, ScalarFormatter
+from matplotlib.ticker import MaxNLocator
 
 from ..evaluation.formatting import number
-from ..evaluation.results import AGENT, OPTIMAL, Gap
-from ..features.pictures import BLUE, GREY, ORANGE
-from .sample import Sample, validation_episodes
+from ..evaluation.results import Evaluation, Gap
+from ..features.pictures import BLUE
+from ..figures.canvas import Panel, canvas, colour, finish, whole_steps
+from ..figures.sample import Sample
+from ..rows import AGENT, OPTIMAL
+from ..runs.run import Run
+from .sample import validation_episodes
 
-GREEN = "#009e73"
-INK = "#444444"
 PALE_BLUE = "#8fc4e3"
 GAP_REACH = 8
 """A gap over so many times the nearest ones would flatten the figure, and is named in the caption."""
-LARGE_TICK = 10_000
-SIZE = (4.9, 3.5)
-STYLE = {
-    "font.size": 10,
-    "text.parse_math": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#999999",
-    "axes.formatter.useoffset": False,
-    "legend.frameon": False,
-    "legend.fontsize": 9,
-    "legend.columnspacing": 1.2,
-    "svg.hashsalt": "qdesk",
-}
 
 
-class Panel(NamedTuple):
-    """Words stay out of the figure, so that the page can wrap and escape them."""
-
-    title: str
-    caption: str
-    figure: Figure
-
-
-def canvas(rows: int = 1) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=SIZE, layout="constrained")
-    figure.subplots(rows, sharex=True)
-    return figure, figure.axes
-
-
-def finish(figure: Figure, title: str, caption: str) -> Panel:
-    """Put the legend under the figure, and write large numbers on its axes as 500k or 1.5M."""
-    for axes in figure.axes:
-        for axis in (axes.xaxis, axes.yaxis):
-            plain_numbers = isinstance(axis.get_major_formatter(), ScalarFormatter)
-            if plain_numbers and np.abs(axis.get_view_interval()).max() >= LARGE_TICK:
-                axis.set_major_formatter(EngFormatter(sep=""))
-    handles, labels = figure.axes[0].get_legend_handles_labels()
-    if labels:
-        figure.legend(handles, labels, loc="outside lower center", ncols=2 if len(labels) == 4 else 3)
-    return Panel(title, caption, figure)
-
-
-def colour(sample: Sample, name: str) -> str:
-    own = {sample.textbook: INK, sample.best_baseline: ORANGE, AGENT: BLUE, OPTIMAL: GREEN}
-    return own.get(name, GREY)
-
-
-def learning_curve(sample: Sample) -> Panel:
+def learning_curve(sample: Sample, run: Run) -> Panel:
     figure, (axes,) = canvas()
-    agent = sample.run.agent
-    episodes = validation_episodes(sample.run)
+    agent = run.agent
+    episodes = validation_episodes(run)
     curve = agent.curve.filter(["training", "validation"])
     for name, shade in zip(curve, (PALE_BLUE, BLUE), strict=True):
         axes.plot(curve[name], "o-", color=shade, markersize=3, label=name)
@@ -80,7 +33,7 @@ def learning_curve(sample: Sample) -> Panel:
     levels = {
         name: episodes.score(sample.rules[name])
         for name in (sample.best_baseline, OPTIMAL)
-        if name in sample.rules
+        if name and name in sample.rules
     }
     for name, level in levels.items():
         axes.axhline(level, color=colour(sample, name), linestyle="--", linewidth=1.3, label=name)
@@ -91,15 +44,18 @@ def learning_curve(sample: Sample) -> Panel:
         axes.set_ylim(min(shown) - 0.08 * np.ptp(shown), max(shown) + 0.25 * np.ptp(shown))
         caption += " The untrained agent, round 0, is off the scale."
     axes.set(xlabel="round", ylabel="objective")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    whole_steps(axes)
     return finish(figure, "Learning curve", caption)
 
 
-def gaps(sample: Sample) -> Panel:
+def gaps(sample: Sample, result: Evaluation) -> Panel | None:
+    others = {name: row["agent_gap"] for name, row in result["policies"].items() if "agent_gap" in row}
+    if not others:
+        return None
     figure, (axes,) = canvas()
-    others = {name: row["agent_gap"] for name, row in sample.result["policies"].items() if "agent_gap" in row}
     second_nearest = sorted(_extent(gap) for gap in others.values())[:2][-1]
-    reach = GAP_REACH * max(second_nearest / 2, abs(others[sample.best_baseline]["gap"]))
+    to_the_best = abs(others[sample.best_baseline]["gap"]) if sample.best_baseline else 0.0
+    reach = GAP_REACH * max(second_nearest / 2, to_the_best)
     near = [name for name in others if abs(others[name]["gap"]) <= reach or name == OPTIMAL]
     near.sort(key=lambda name: others[name]["gap"])
     for y, name in enumerate(near):
@@ -132,7 +88,7 @@ def _bars(value: float, low: float | None, high: float | None) -> list[list[floa
     return [[value - low], [high - value]]
 
 
-def distributions(sample: Sample) -> Panel:
+def distributions(sample: Sample, result: Evaluation) -> Panel:
     figure, (axes,) = canvas()
     span = np.quantile(list(sample.costs.values()), [0.002, 0.998])
     edges = np.histogram_bin_edges(span, int(np.clip(sample.count**0.5, 8, 50)))
@@ -142,16 +98,16 @@ def distributions(sample: Sample) -> Panel:
         axes.stairs(shares, edges, color=shade, linewidth=1.4, label=name, zorder=3 if name == AGENT else 2)
         if name == AGENT:
             axes.stairs(shares, edges, color=shade, fill=True, alpha=0.15)
-        tail = sample.result["policies"][name]["cvar95"]
+        tail = result["policies"][name]["cvar95"]
         axes.plot(tail, 0, "^", color=shade, markeredgecolor="white", markersize=9, clip_on=False, zorder=4)
     axes.set(xlabel="cost of an episode", ylabel="% of episodes")
     caption = f"Over {sample.count:,} held-out episodes. Triangles mark the mean of the worst 5%."
     return finish(figure, "Cost distributions", caption)
 
 
-def cost_and_risk(sample: Sample) -> Panel:
+def cost_and_risk(sample: Sample, result: Evaluation) -> Panel:
     figure, (axes,) = canvas()
-    rows = sample.result["policies"]
+    rows = result["policies"]
     own = rows[AGENT]["objective"]
     caption = "Down and to the left is better; bars are 95% intervals, where the episodes can give them."
     for (name, row), marker in zip(rows.items(), cycle("osD^vP<>X*h")):

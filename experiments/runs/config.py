@@ -6,35 +6,24 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 from pydantic_core import to_jsonable_python
 
 from ...agents import AGENTS, agent_type
 from ...envs import TASKS
 from ...envs.core.config import Config, unknown
-from ..data.settings import DataConfig, HoursSetting
+from ...storage.envelope import Document
+from ..data.settings import DataFiles
 from ..features.settings import FeatureConfig
+from ..kit.kit import Kit
 from ..presets import PRESETS
+from ..sources.protocol import Recipe
+from ..tasks.registry import file_keys, kit_for
 
 MAX_EPISODES = 5_000_000
 MAX_CONFIG_BYTES = 10_000_000
-BUILT_IN_AGENTS = ("td", "mc", "dqn", "fitted-q")
-
-Settings = dict[str, Any]
-
-
-class HistoryConfig(Config):
-    """How bars become episodes. docs/history.md explains each setting."""
-
-    training: Literal["resampled", "replay", "abm", "gbm", "heston", "sabr", "merton", "garch", "regimes"] = (
-        "resampled"
-    )
-    block: float = Field(default=10, ge=1)
-    hours: HoursSetting | None = None
-    spot: float | None = Field(default=None, gt=0, le=1e12)
-    order_share: float = Field(default=0.05, gt=0, le=10)
-    half_spread_bps: float = Field(default=1, ge=0, le=1e4)
-    impact_strength: float = Field(default=1, ge=0, le=1e3)
+ALWAYS_SAVED = ("td", "mc", "dqn", "fitted-q")
+"""Every saved config has had these agents' tables, and a sweep's keys hash them. No new kind belongs here."""
 
 
 class RunConfig(Config):
@@ -44,11 +33,11 @@ class RunConfig(Config):
     seed: int = Field(default=0, ge=0, lt=2**63)
     agent: str = "td"
     episodes: int = Field(default=100_000, ge=2, le=MAX_EPISODES)
-    env: Settings
-    data: DataConfig | None = None
-    history: HistoryConfig = HistoryConfig.model_construct()
-    features: FeatureConfig | Literal[False] = False
-    agents: dict[str, Settings] = Field(default_factory=dict, exclude=True)
+    env: Document
+    data: SerializeAsAny[DataFiles | None] = None
+    history: SerializeAsAny[Config] = Field(default_factory=dict, validate_default=True)  # pyright: ignore[reportAssignmentType]
+    features: SerializeAsAny[FeatureConfig | Literal[False]] = False
+    agents: dict[str, Document] = Field(default_factory=dict, exclude=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -65,21 +54,26 @@ class RunConfig(Config):
 
     @model_validator(mode="before")
     @classmethod
-    def _features_table(cls, given: Any) -> Any:
-        """`features = true` means the defaults; checking the table here keeps its errors short."""
-        features = given.get("features") if isinstance(given, dict) else None
-        if features is True or isinstance(features, dict):
-            try:
-                return given | {"features": FeatureConfig(**({} if features is True else features))}
-            except ValueError as error:
-                raise ValueError(f"features: {error}") from None
+    def _known_task(cls, given: Any) -> Any:
+        """This comes first, since the task's source says what the other tables may hold."""
+        env = given.get("env") if isinstance(given, dict) else None
+        if isinstance(env, dict) and env.get("id") not in list(TASKS):
+            raise ValueError(unknown("env.id", env.get("id"), list(TASKS)))
         return given
+
+    @field_validator("data", "history", "features", mode="before")
+    @classmethod
+    def _source_table(cls, given: object, info: ValidationInfo) -> object:
+        """The task's source checks these tables. `features = true` means its defaults."""
+        source = kit_for(info.data.get("env", {}).get("id", "")).source
+        types = {"data": source.data_type, "history": source.history_type, "features": source.features_type}
+        if given is True and info.field_name == "features":
+            given = {}
+        return types[str(info.field_name)](**given) if isinstance(given, dict) else given
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         agent_type(self.agent)
-        if self.env.get("id") not in list(TASKS):
-            raise ValueError(unknown("env.id", self.env.get("id"), list(TASKS)))
         for kind in dict.fromkeys([*self.agents, self.agent]):
             try:
                 AGENTS[kind].settings_type(**self.agent_settings(kind))
@@ -89,12 +83,21 @@ class RunConfig(Config):
             raise ValueError(f"env.{clash[0]} describes a simulated market, which does not go with data")
         return self
 
-    def agent_settings(self, kind: str | None = None) -> Settings:
+    @property
+    def kit(self) -> Kit:
+        return kit_for(self.env["id"])
+
+    @property
+    def recipe(self) -> Recipe:
+        """The tables that the task's source reads."""
+        return Recipe(self.env, self.data, self.history, self.features or None, self.seed)
+
+    def agent_settings(self, kind: str | None = None) -> Document:
         return dict(self.agents.get(kind or self.agent, {}))
 
-    def to_dict(self) -> Settings:
-        """Plain data, with a table for each built-in agent and for a user's agent that the run uses."""
-        tables = {kind: self.agent_settings(kind) for kind in (*BUILT_IN_AGENTS, self.agent)}
+    def to_dict(self) -> Document:
+        """Plain data, with a table for the run's agent."""
+        tables = {kind: self.agent_settings(kind) for kind in (*ALWAYS_SAVED, self.agent)}
         try:
             return self.model_dump(mode="json") | to_jsonable_python(tables)
         except ValueError:
@@ -121,7 +124,7 @@ def read_config(
     return RunConfig(**merge(settings, _anchored(nested(renamed), Path())))
 
 
-def nested(dotted: Mapping[str, Any]) -> Settings:
+def nested(dotted: Mapping[str, Any]) -> Document:
     """`{"env.steps": 5}` as `{"env": {"steps": 5}}`."""
     tables = (
         reduce(lambda inner, name: {name: inner}, reversed(key.split(".")), value)
@@ -130,7 +133,7 @@ def nested(dotted: Mapping[str, Any]) -> Settings:
     return reduce(merge, tables, {})
 
 
-def read_toml(path: Path) -> Settings:
+def read_toml(path: Path) -> Document:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_CONFIG_BYTES + 1)
@@ -152,7 +155,7 @@ def merge(base: Any, new: Any) -> Any:
     return base | {key: merge(base.get(key), value) for key, value in new.items()}
 
 
-def _settings(source: str | Path | Mapping[str, Any]) -> Settings:
+def _settings(source: str | Path | Mapping[str, Any]) -> Document:
     if isinstance(source, Mapping):
         settings = _anchored(dict(source), Path())
     elif str(source) in PRESETS:
@@ -167,14 +170,12 @@ def _settings(source: str | Path | Mapping[str, Any]) -> Settings:
     return merge(_settings(preset), settings) if preset else settings
 
 
-def _anchored(settings: Settings, folder: Path) -> Settings:
+def _anchored(settings: Document, folder: Path) -> Document:
     """The settings with the data files' paths made absolute."""
     data = settings.get("data")
     if not isinstance(data, dict):
         return settings
-    files = {
-        key: path for key, path in data.items() if key in DataConfig.FILES and isinstance(path, str | Path)
-    }
+    files = {key: path for key, path in data.items() if key in file_keys() and isinstance(path, str | Path)}
     return settings | {
         "data": data | {key: str((folder / Path(path).expanduser()).resolve()) for key, path in files.items()}
     }

@@ -3,7 +3,7 @@
 | File | Holds |
 |---|---|
 | `run.json` | the config, what was fitted before learning, the data's hash, and library versions |
-| `history.parquet` | a history run's bars and features, so that the folder stands alone |
+| `history.parquet` | a history run's data and features, so that the folder stands alone |
 | `checkpoint.npz` | the agent after its latest round, while it is training |
 | `agent.npz` | the trained agent and its learning curve |
 | `metrics.json` | the evaluation on held-out episodes |
@@ -77,8 +77,8 @@ def read_contents(folder: Path) -> Contents:
 def write_problem(staged: Path, problem: Problem) -> None:
     """Write `run.json`, and a history run's table, into the folder that `Writer.replacing` gave."""
     history_sha256 = None
-    if problem.table is not None:
-        write_bytes(staged / HISTORY, problem.table.to_parquet())
+    if problem.past:
+        write_bytes(staged / HISTORY, problem.past.table.to_parquet())
         history_sha256 = file_sha256(staged / HISTORY)
     RUN_FORMAT.write(staged / RUN, record_of(problem, history_sha256))
 

@@ -9,9 +9,10 @@ import gymnasium as gym
 from ...agents import Agent
 from ...envs import Task, make_task
 from ..evaluation.results import Evaluation
+from ..sources.protocol import Span
 from .config import RunConfig
 from .folder import AGENT, read_contents
-from .problem import Problem, Span
+from .problem import Problem
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,9 @@ class Run:
         changed = {name: value for name, value in overrides.items() if name != adapter_key}
         config = self.task(span, **changed).config
         keywords = {name: value for name, value in config if name in config.model_fields_set}
-        if self.problem.table is None and not self.problem.features:
+        if self.problem.past is None and self.problem.state is None:
             # Settings stay the plain data that they were given as, so that the env's spec can be JSON.
-            for name, value in self.problem.fitted["env"].items():
+            for name, value in self.problem.fitted.env.items():
                 if name in keywords and name not in changed:
                     keywords[name] = value
         if adapter_key in overrides:

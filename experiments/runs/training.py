@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from ...agents import Agent
 from ...storage.output import Writer
-from ..evaluation.contest import evaluate
 from .config import RunConfig, read_config
+from .contest import evaluate
 from .folder import (
     AGENT,
     CHECKPOINT,

@@ -37,7 +37,7 @@ def check_agent(problem: Problem, agent: Agent, path: Path, same_streams: bool) 
         if saved.get(name) != expected.get(name):
             raise _foreign(path, f"it was trained with another {name!r}")
 
-    if same_streams and problem.table is None:
+    if same_streams and problem.past is None:
         recorded = agent.log[agent.best_round if agent.finished else -1].get("validation")
         replayed = agent.episodes(problem.task(), "validation").score(agent)
         if recorded is not None and not _agree(recorded, replayed):
@@ -61,10 +61,10 @@ def check_metrics(
 
     episodes = Episodes(task, metrics["episodes"], stream(config.seed, TEST))
     recorded = {name: row["mean"] for name, row in metrics["policies"].items()}
-    rules = baselines(task, problem.fitted["tuned"])
+    rules = baselines(task, problem.fitted.tuned)
     textbook = next((name for name in rules if name in recorded), None)
     if textbook is None or not _agree(recorded[textbook], episodes.play(rules[textbook]).cost.mean()):
-        if same_streams and problem.table is None:
+        if same_streams and problem.past is None:
             raise _foreign(path, "it was scored on other episodes")
         return
     if not _agree(recorded["agent"], episodes.play(agent).cost.mean()):

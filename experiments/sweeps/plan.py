@@ -14,9 +14,9 @@ from pydantic import Field, model_validator
 from ...envs import TASKS
 from ...envs.core.config import Config
 from ...storage.envelope import Document, digest
-from ..data.dataset import DataConfig
 from ..imports import UserModule
 from ..runs.config import RunConfig, read_config, read_toml
+from ..tasks.registry import file_keys
 from .results import Values
 from .trial import Trial
 
@@ -131,7 +131,7 @@ class Plan:
         """Dotted settings, whole tables before their parts, with paths relative to the sweep file."""
         given = sorted((values | dotted(self.sweep.set)).items(), key=lambda item: item[0].count("."))
         overrides = dotted(dict(given))
-        for key in (f"data.{name}" for name in DataConfig.FILES):
+        for key in (f"data.{name}" for name in file_keys()):
             if isinstance(overrides.get(key), str):
                 overrides[key] = self._folder / Path(overrides[key]).expanduser()
         return overrides

@@ -2,17 +2,16 @@
 
 import hashlib
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from ...storage.atomic import write_bytes
 from ...storage.envelope import Document, Format, Record, unchanged
 from ...storage.output import MANIFEST, Output
-from ..data.dataset import load_dataset
-from ..evaluation.contest import evaluate
 from ..jobs.job import Files
 from ..runs.config import RunConfig
+from ..runs.contest import evaluate
 from ..runs.folder import AGENT, HISTORY, RUN, write_problem, written_without_manifest
 from ..runs.problem import Problem, pose
 from ..runs.run import Run
@@ -76,13 +75,13 @@ class Trial:
             copy.write_bytes(files[path])
             copies[field] = str(copy)
         try:
-            dataset = load_dataset(config.data.model_copy(update=copies))
+            past = config.kit.source.fit(replace(config.recipe, data=config.data.model_copy(update=copies)))
         except ValueError as error:
             message = str(error)
             for field, copy in copies.items():
                 message = message.replace(copy, self.paths[field])
             raise ValueError(message) from None
-        return pose(config, dataset)
+        return pose(config, past)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ...storage.atomic import LOCK
 from ...storage.output import MANIFEST, read_manifest
-from ..evaluation.contest import evaluate
 from ..evaluation.results import Evaluation
+from ..runs.contest import evaluate
 from ..runs.folder import AGENT, METRICS, RUN, RUN_FILES
 from ..runs.records import METRICS_FORMAT
 from ..runs.run import load

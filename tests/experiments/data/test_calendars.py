@@ -98,7 +98,9 @@ def test_half_an_hour_has_its_own_length_volatility_and_impact(posed, price_file
     task = problem.task("training")
     assert task.clock.days == pytest.approx(1 / 13)
     moves = np.diff(np.log(tape_of(problem, "training")["price"]), axis=0).sum(axis=0)
-    assert task.volatility * task.clock.days**0.5 == pytest.approx(problem.facts.spot * moves.std(), rel=0.1)
+    assert task.volatility * task.clock.days**0.5 == pytest.approx(
+        problem.past.facts.spot * moves.std(), rel=0.1
+    )
     assert moves.std() == pytest.approx(1e-3 * 6**0.5, rel=0.08)
     paid = Episodes(task, 1000, 0).play(baselines(task)["twap"]).trading_cost
     share = paid / (task.config.shares * tape_of(problem, "training")["price"][0])

@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qdesk.experiments.data.new_data import task_on_file
 from qdesk.experiments.runs.run import Run, load
 
 DAYS = pd.bdate_range("2015-01-05", periods=600)
+
+
+def task_on_file(run, file, settings):
+    return run.problem.kit.source.task_on(run.problem.setup, file, settings)
 
 
 def restamped(file, restamp):

@@ -17,7 +17,7 @@ from qdesk.experiments.evaluation.formatting import interval
 from qdesk.experiments.evaluation.lineup import line_up
 from qdesk.experiments.evaluation.scoring import play_all, score
 from qdesk.experiments.evaluation.verdict import findings, seeds_verdict, table, warnings_for_act
-from qdesk.experiments.evaluation.walk_forward import walk_forward
+from qdesk.experiments.runs.walk_forward import walk_forward
 
 QUICK = {"agent": "td", "agent.timesteps": 1000, "agent.rounds": 2, "episodes": 500}
 RELEASED = Path(__file__).parents[2] / "released" / "0.1.0" / "runs"

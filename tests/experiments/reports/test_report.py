@@ -14,7 +14,7 @@ from qdesk.experiments.cli import main
 from qdesk.experiments.evaluation.formatting import interval, scale_of
 from qdesk.experiments.presets import PRESETS
 from qdesk.experiments.reports.page import sections
-from qdesk.experiments.reports.sample import Sample, validation_episodes
+from qdesk.experiments.reports.sample import sample_of, validation_episodes
 
 SMALL = {"episodes": 300, "agent.timesteps": 2000, "agent.rounds": 1, "env.steps": 4}
 SCORES = {"Gap to each policy", "Learning curve", "Cost distributions", "Cost against risk", "Policy map"}
@@ -79,7 +79,7 @@ def test_price_by_regime_has_dates_on_its_axis(trained):
     figure = figures(run)["Price by regime"]
     figure.draw_without_rendering()
     labels = {label.get_text() for label in figure.axes[0].get_xticklabels()}
-    assert labels & {str(year) for year in run.problem.table.index.year}
+    assert labels & {str(year) for year in run.problem.past.table.index.year}
 
 
 @pytest.mark.parametrize("case", ["liquidation", "hedging-cvar", "hedging-history", "liquidation-history"])
@@ -104,7 +104,7 @@ def test_figures_mark_the_optimum_the_kept_round_and_almgren_chriss(trained):
 @pytest.mark.parametrize("case", ["hedging-cvar", "mc-book", "fitted-q"])
 def test_the_map_gives_the_trade_that_the_agent_made_from_its_own_position(trained, case):
     run = trained(case)
-    sample = Sample(run, run.metrics)
+    sample = sample_of(run, run.metrics)
     before, after = sample.positions("agent")[1:3]
     k = np.abs(after - before)[:50].argmax()
     assert after[k] != before[k]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from qdesk.experiments import evaluate, load, read_config, train
-from qdesk.experiments.runs.act import act
+from qdesk.experiments.act.trade import act
 
 
 def write_minutes(path, days=30, until=78):
@@ -33,7 +33,9 @@ def test_nothing_fitted_sees_the_test_span_and_no_episode_crosses_a_span(history
     table.iloc[750:] *= np.linspace(1, 1.2, 150)[:, None]
     table.to_csv(tmp_path / "changed.csv")
     changed = train(read_config(history.config.to_dict(), {"data.file": tmp_path / "changed.csv"}))
-    assert changed.problem.fitted | {"data_sha256": 0} == history.problem.fitted | {"data_sha256": 0}
+    assert changed.problem.fitted == history.problem.fitted
+    unhashed = {"data_sha256": 0}
+    assert changed.problem.past.saved() | unhashed == history.problem.past.saved() | unhashed
     assert changed.agent.curve["validation"].equals(history.agent.curve["validation"])
     assert [history.task(span).market.rows for span in ("validation", "test")] == [130, 130]
     assert {"pc1", "regime"} <= set(history.task().observation_names) and not history.task(

@@ -90,7 +90,7 @@ def test_a_toml_file_extends_a_preset_with_paths_relative_to_itself(tmp_path):
 
 
 def test_terminal_objectives_are_anchored_on_training_paths():
-    anchors = pose(read_config("hedging-cvar")).fitted["env"]["objective"]
+    anchors = pose(read_config("hedging-cvar")).fitted.env["objective"]
     assert 0.015 < anchors["centre"] < 0.025 and 0.004 < anchors["spread"] < 0.01
 
 

@@ -2,52 +2,51 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NotRequired, TypedDict
+from typing import TYPE_CHECKING
 
-from ...envs.markets import Sessions
+from ....envs.markets import History, Market, Replay, Sessions
+from ..protocol import About
 from .facts import Facts
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .dataset import Dataset
+    from ...data.dataset import Dataset
 
 LISTED_DATES = 10
 
 
-class About(TypedDict):
-    """Where episodes came from, what cleaning found, the calendar and units used, and what was left out."""
-
-    source: str
-    cleaning: NotRequired[list[str]]
-    calendar: NotRequired[list[str]]
-    left_out_dates: NotRequired[list[str]]
+def dates_of(rows: pd.DataFrame) -> str:
+    return f"{rows.index[0]:%Y-%m-%d} to {rows.index[-1]:%Y-%m-%d}"
 
 
 def about_history(
-    source: str, rows: pd.DataFrame, facts: Facts, market: object, cleaning: list[str]
+    source: str, rows: pd.DataFrame, facts: Facts, market: Market | Replay, cleaning: list[str]
 ) -> About:
     """The notes on a `market` that was made of `rows`."""
-    return About(
+    about = About(
         source=source,
         cleaning=cleaning,
         calendar=[*calendar_notes(rows, facts), _units_note(facts)],
         left_out_dates=_left_out_sessions(market) if isinstance(market, Sessions) else _broken_moves(rows),
     )
+    if isinstance(market, History | Sessions) and market.left_out:
+        about["left_out"] = market.left_out
+    return about
 
 
 def cleaning_notes(dataset: Dataset) -> list[str]:
     """One line for each kind of change or finding in the data."""
-    from ...preprocessing.cleaning.report import describe
+    from ....preprocessing.cleaning.report import describe
 
     return describe(dataset.report)
 
 
 def calendar_notes(rows: pd.DataFrame, facts: Facts) -> list[str]:
     """The calendar, the hours used, and the share of volume outside them."""
-    from ...preprocessing.calendar import Calendar
-    from ...preprocessing.clock import bar_length, times_of
-    from ...preprocessing.hours import in_words
+    from ....preprocessing.calendar import Calendar
+    from ....preprocessing.clock import bar_length, times_of
+    from ....preprocessing.hours import in_words
 
     notes = [str(facts.calendar)] if facts.calendar else []
     if not facts.intraday:

@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...envs import Task
-from ...envs.hedging.config import HedgingConfig
-from ..runs.config import Settings
-from ..runs.run import Run
-from . import history
-from .currency import has_currency_terms
-from .dataset import Dataset, load_dataset
+from ....envs import Task
+from ....envs.markets import observed_columns
+from ....storage.envelope import Document
+from ...data.dataset import Dataset, load_dataset
+from ...data.settings import DataConfig
+from ..protocol import About
+from .episodes import BarEpisodes, tabulate
 from .facts import Facts
-from .notes import About, about_history, cleaning_notes
-from .settings import DataConfig
+from .notes import about_history, cleaning_notes, dates_of
+from .past import BarSetup
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ...preprocessing.calendar import Calendar
+    from ....preprocessing.calendar import Calendar
 
 # How to read a file belongs to that file. These belong to the run, or to its market.
 RUN_SETTINGS = {*DataConfig.FILES, "reading", "window", "timezone", "exchange", "hours", "stamped"}
@@ -47,20 +47,21 @@ class NewPrices:
     mismatch: str | None
 
 
-def read_for(run: Run, file: Path, settings: Settings) -> NewPrices:
+def read_for(episodes: BarEpisodes, setup: BarSetup, file: Path, settings: Document) -> NewPrices:
     """The file, read with any `[data]` `settings`, on the run's calendar and with its features."""
-    given = run.config.data
+    given = setup.recipe.data
     kept = {}
     if given:
         is_own_file = given.file == str(file.resolve())
         kept = given.model_dump(include=None if is_own_file else RUN_SETTINGS)
-    config = DataConfig(**kept | {"file": str(file), "split": (1, 0, 0)} | settings)
-    if given:
-        trained = run.problem.facts
+    config_type = type(given) if given else DataConfig
+    config = config_type(**kept | {"file": str(file), "split": (1, 0, 0)} | settings)
+    if setup.past:
+        trained = setup.past.facts
         dataset = load_dataset(config, trained.calendar, as_stamped=trained.calendar is None)
     else:
         dataset = load_dataset(config)
-        trained = _simulated_facts(run, dataset)
+        trained = _simulated_facts(episodes, setup, dataset)
     own = dataset.calendar
     if own.intraday != trained.intraday:
         wanted = "intraday" if trained.intraday else "daily"
@@ -73,50 +74,47 @@ def read_for(run: Run, file: Path, settings: Settings) -> NewPrices:
             raise ValueError(f"{file}: {mismatch}")
     facts = replace(trained, calendar=own if trained.calendar else None)
     calendar = own.plain if trained.calendar else replace(own.plain, hours=trained.hours)
-    features = run.problem.history_features
-    table = history.tabulate(dataset, features)
+    features = setup.past.features if setup.past else None
+    table = tabulate(dataset, features)
     notes = cleaning_notes(dataset)
     return NewPrices(table, facts, calendar, notes, dataset.stale, mismatch if features else None)
 
 
-def task_on_file(run: Run, file: Path, settings: Settings) -> tuple[Task, About]:
+def task_on_file(
+    episodes: BarEpisodes, setup: BarSetup, file: Path, settings: Document
+) -> tuple[Task, About]:
     """The task on the file's episodes, less any rows that the agent was trained or validated on."""
     from .seen import first_unseen
 
-    new = read_for(run, file, settings)
-    problem = run.problem
+    new = read_for(episodes, setup, file, settings)
+    past = setup.past
     first = 0
-    if problem.table is not None:
-        used = problem.table["price"].iloc[: problem.rows("validation").stop]
+    if past:
+        used = past.table["price"].iloc[: past.rows("validation").stop]
         first = first_unseen(used, new.table["price"], new.calendar)
     if first == len(new.table):
         raise ValueError(f"{file} holds only prices that this run was trained or validated on")
     try:
-        market = history.market(new.table, problem.fitted["env"], new.facts, slice(first, None))
+        market = episodes.market(new.table, setup.env, new.facts, slice(first, None))
     except ValueError as error:
         raise ValueError(new.stale or f"{file}: {error}") from None
-    task = run.task()
-    assumed = {} if run.config.data else {"volatility": task.volatility}
+    task = setup.task
+    assumed = {} if past else episodes.assumed(task)
     rows = new.table.iloc[first:]
-    source = f"{file.name}, {rows.index[0]:%Y-%m-%d} to {rows.index[-1]:%Y-%m-%d}"
+    source = f"{file.name}, {dates_of(rows)}"
     if first:
         source += " (earlier rows were used in training)"
     notes = [*new.cleaning, new.mismatch] if new.mismatch else new.cleaning
     return task.replace(market=market, **assumed), about_history(source, rows, new.facts, market, notes)
 
 
-def _simulated_facts(run: Run, dataset: Dataset) -> Facts:
+def _simulated_facts(episodes: BarEpisodes, setup: BarSetup, dataset: Dataset) -> Facts:
     """A simulated run plays real returns from its own first price: a session for a day, or else windows."""
-    from .derived import episode_hours
+    from .clock import episode_hours
 
-    task = run.task()
-    if observed := getattr(task.market, "observed", ()):
+    task = setup.task
+    if observed := observed_columns(task.market):
         raise ValueError(f"this agent observes {list(observed)}, which a price file cannot give")
     calendar = dataset.calendar
-    hours = episode_hours(run.config.history.hours, calendar, dataset.bars.index[-1])
-    return Facts(task.clock.days <= 1, hours, task.spot, calendar, in_currency=book_in_currency(task))
-
-
-def book_in_currency(task: Task) -> bool:
-    """Whether the task hedges a book with a term in currency."""
-    return isinstance(task.config, HedgingConfig) and has_currency_terms(task.config)
+    hours = episode_hours(setup.recipe.history.hours, calendar, dataset.bars.index[-1])
+    return Facts(task.clock.days <= 1, hours, task.spot, calendar, in_currency=episodes.in_currency(task))

@@ -10,17 +10,16 @@ from ...agents import Agent, Tabulated
 from ...agents.streams import TEST, VALIDATION, stream
 from ...envs import Task
 from ...envs.core.tape import Array
-from ...envs.markets import History, Replay, Sessions
+from ...envs.markets import Replay, offered
 from ...envs.policies import PolicyLike
 from ...envs.rollout import Episodes
-from ..data.new_data import task_on_file
-from ..data.notes import About
-from ..runs.config import MAX_EPISODES, RunConfig
-from ..runs.problem import Span
-from ..runs.run import Run
-from .lineup import Lineup, line_up
-from .results import AGENT, FALLBACK, Evaluation
-from .scoring import Played, play_all, score
+from ..evaluation.lineup import Lineup, line_up
+from ..evaluation.results import Evaluation
+from ..evaluation.scoring import Played, play_all, score
+from ..rows import AGENT, FALLBACK
+from ..sources.protocol import About, HasGroups, Span
+from .config import MAX_EPISODES, RunConfig
+from .run import Run
 
 DEFAULT_EPISODES: int = RunConfig.model_fields["episodes"].default
 DEFAULT_STEPS = 100 * DEFAULT_EPISODES
@@ -34,6 +33,8 @@ class Contest(NamedTuple):
     lineup: Lineup
     played: dict[str, Played]
     unvisited: float | None
+    groups: Array | None
+    """A label for each episode, if the market says which move together."""
 
 
 def evaluate(
@@ -64,7 +65,7 @@ def evaluate(
     if episodes is not None and not 2 <= episodes <= MAX_EPISODES:
         raise ValueError(f"episodes must be from 2 to {MAX_EPISODES:,}, not {episodes}")
     if data:
-        task, about = task_on_file(run, Path(data), dict(settings or {}))
+        task, about = run.problem.kit.source.task_on(run.problem.setup, Path(data), dict(settings or {}))
     else:
         task = run.task(span)
         about = run.problem.about(span)
@@ -74,8 +75,6 @@ def evaluate(
     if AGENT in result["policies"]:
         result["learned"] = run.agent.learned
         result["kept_round"] = run.agent.best_round
-    if count_left_out := left_out(task):
-        result["left_out"] = count_left_out
     if note:
         result["notes"] = [note]
     return result
@@ -90,25 +89,28 @@ def hold_contest(run: Run, episodes: Episodes, only: Sequence[str] | None = None
         own[AGENT] = watched = _Watched(agent, agent)
         if fallback := agent.fallback_policy():
             own[FALLBACK] = fallback
-    lineup = line_up(episodes.task, own, run.problem.fitted["tuned"], only)
+    lineup = line_up(episodes.task, own, run.problem.fitted.tuned, only)
     played = play_all(episodes, lineup.policies)
     unvisited = watched.unvisited / watched.decisions if watched and watched.decisions else None
-    return Contest(episodes.task, lineup, played, unvisited)
+    grouped = offered(episodes.task.market, HasGroups)
+    groups = grouped.groups[: episodes.count] if grouped else None
+    return Contest(episodes.task, lineup, played, unvisited, groups)
 
 
 def judge(config: RunConfig, contest: Contest, about: About) -> Evaluation:
     """A contest's scores, with what is known `about` its episodes."""
     lineup = contest.lineup
-    scores = score(contest.task, contest.played, optimum=lineup.optimum, hindsight=lineup.hindsight)
+    scores = score(
+        contest.task,
+        contest.played,
+        optimum=lineup.optimum,
+        hindsight=lineup.hindsight,
+        groups=contest.groups,
+    )
     result: Evaluation = {"env": config.env["id"], "agent": config.agent, **about, **scores}
     if contest.unvisited is not None:
         result["unvisited"] = contest.unvisited
     return result
-
-
-def left_out(task: Task) -> int | dict[str, int]:
-    """How many of a history's episodes could not be played: windows in all, or sessions by reason."""
-    return task.market.left_out if isinstance(task.market, History | Sessions) else 0
 
 
 def _episode_count(task: Task, asked: int | None, configured: int) -> tuple[int, str | None]:

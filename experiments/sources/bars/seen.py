@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ...preprocessing.calendar import Calendar
-from ...preprocessing.clock import DAY, times_of
+from ....preprocessing.calendar import Calendar
+from ....preprocessing.clock import DAY, times_of
 
 LEAST_RETURNS = 3
 SAME_RETURNS = 0.15  # two vendors' returns of one series differ by less than this share of their size

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
-    from ...preprocessing.calendar import Calendar
-    from ...preprocessing.hours import Hours
+    from ....preprocessing.calendar import Calendar
+    from ....preprocessing.hours import Hours
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Facts:
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        from ...preprocessing.calendar import Calendar
+        from ....preprocessing.calendar import Calendar
 
         facts = cls(**saved)
         return replace(

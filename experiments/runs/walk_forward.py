@@ -7,25 +7,18 @@ from tqdm import tqdm
 
 from ...agents.streams import TEST, stream
 from ...envs.rollout import Episodes
-from ...preprocessing import PurgedWalkForward
-from ..data.dataset import load_dataset
-from ..data.notes import About
-from ..runs.config import MAX_EPISODES, RunConfig
-from ..runs.problem import pose
-from ..runs.run import Run
-from .contest import Contest, hold_contest, judge, left_out
-from .results import AGENT, Evaluation, Fold
-from .scoring import Played, score
-
-TRAINING_SHARE = 0.8
-"""Of the rows before a fold's test block. The rest are for validation."""
+from ..evaluation.results import Evaluation, Fold
+from ..evaluation.scoring import Played, score
+from ..rows import AGENT
+from ..sources.protocol import About, WalksForward
+from .config import MAX_EPISODES, RunConfig
+from .contest import Contest, hold_contest, judge
+from .problem import pose
+from .run import Run
 
 
 def walk_forward(config: RunConfig, folds: int = 4, *, progress: bool = False) -> Evaluation:
     """The evaluation table pooled over the test blocks, with each fold's objectives under `folds`.
-
-    Each fold trains on the rows before its block, keeping their last fifth for validation. Episodes lie
-    wholly within a span, which purges them; the embargo is the window of the trailing volatility.
 
     Args:
         config: a run on history.
@@ -34,21 +27,17 @@ def walk_forward(config: RunConfig, folds: int = 4, *, progress: bool = False) -
     """
     if config.data is None:
         raise ValueError("walk-forward needs a run on history")
-    dataset = load_dataset(config.data)
-    splits = PurgedWalkForward(folds, embargo=config.data.window).split(dataset.bars)
+    source = config.kit.source
+    if not isinstance(source, WalksForward):
+        raise ValueError(f"the data of {config.env['id']} cannot be walked forward")
+    blocks = source.blocks(config.recipe, folds)
     contests: list[Contest] = []
     abouts: list[About] = []
     rows: list[Fold] = []
-    for before, block in tqdm(
-        splits, total=folds, desc="walking forward", unit="fold", disable=not progress, leave=False
+    for block in tqdm(
+        blocks, total=folds, desc="walking forward", unit="fold", disable=not progress, leave=False
     ):
-        trained = dataset.split_at(int(len(before) * TRAINING_SHARE))
-        validated = dataset.split_at(len(before))
-        start = dataset.split_at(block[0])
-        stop = block[-1] + 1
-        if stop < len(dataset.bars):
-            stop = dataset.split_at(stop)
-        problem = pose(config, dataset, (slice(0, trained), slice(trained, validated), slice(start, stop)))
+        problem = pose(config, block.past)
         run = Run(problem, problem.learn(problem.new_agent()))
         contest = hold_contest(run, Episodes(problem.task(), MAX_EPISODES, stream(config.seed, TEST)))
         contests.append(contest)
@@ -56,8 +45,8 @@ def walk_forward(config: RunConfig, folds: int = 4, *, progress: bool = False) -
         policies = score(contest.task, contest.played)["policies"]
         rows.append(
             {
-                "from": f"{dataset.bars.index[start]:%Y-%m-%d}",
-                "to": f"{dataset.bars.index[stop - 1]:%Y-%m-%d}",
+                "from": block.first_date,
+                "to": block.last_date,
                 "objective": {name: row["objective"] for name, row in policies.items()},
                 "learned": run.agent.learned,
             }
@@ -69,7 +58,7 @@ def walk_forward(config: RunConfig, folds: int = 4, *, progress: bool = False) -
     result = judge(config, _pooled(contests), about)
     result["learned"] = all(row["learned"] for row in rows)
     result["folds"] = rows
-    if count := _all_left_out(contests):
+    if count := _all_left_out(abouts):
         result["left_out"] = count
     return result
 
@@ -79,18 +68,20 @@ def _pooled(contests: list[Contest]) -> Contest:
     first = contests[0]
     names = [name for name in first.played if all(name in contest.played for contest in contests)]
     played = {name: Played.join([contest.played[name] for contest in contests]) for name in names}
+    labels = [contest.groups for contest in contests if contest.groups is not None]
+    pooled = first._replace(played=played, groups=np.concatenate(labels) if labels else None)
     if first.unvisited is None:
-        return first._replace(played=played)
+        return pooled
     shares = [contest.unvisited or 0.0 for contest in contests]
     episodes = [len(contest.played[AGENT].outcome.cost) for contest in contests]
-    return first._replace(played=played, unvisited=float(np.average(shares, weights=episodes)))
+    return pooled._replace(unvisited=float(np.average(shares, weights=episodes)))
 
 
-def _all_left_out(contests: list[Contest]) -> int | dict[str, int]:
+def _all_left_out(abouts: list[About]) -> int | dict[str, int]:
     windows = 0
     sessions: Counter[str] = Counter()
-    for contest in contests:
-        count = left_out(contest.task)
+    for about in abouts:
+        count = about.get("left_out", 0)
         if isinstance(count, dict):
             sessions.update(count)
         else:

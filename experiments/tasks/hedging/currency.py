@@ -1,7 +1,7 @@
 """Which terms of a book are amounts of currency, and whether they suit a price."""
 
-from ...envs.hedging.config import HedgingConfig
-from ...envs.instruments import Instrument, Option
+from ....envs.hedging.config import HedgingConfig
+from ....envs.instruments import Instrument, Option
 
 FURTHEST_STRIKE = 3
 """A strike more than this many times the price, or under its inverse, is likely in other units."""

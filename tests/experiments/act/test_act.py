@@ -9,8 +9,9 @@ import pytest
 from scipy.stats import norm
 
 from qdesk.experiments import read_config, train
-from qdesk.experiments.runs.act import act
-from qdesk.experiments.runs.act_answer import answer_text, figure
+from qdesk.experiments.act.text import answer_text
+from qdesk.experiments.act.trade import act
+from qdesk.experiments.kit.answer import figure
 from qdesk.experiments.runs.problem import pose
 from qdesk.experiments.runs.run import Run
 
@@ -63,8 +64,8 @@ def test_a_real_strike_is_hedged_at_the_real_price(untrained, tmp_path):
         answer = act(run, -500, data=file, step=3, policy="delta")
         assert answer["delta"] == pytest.approx(put_delta(spot, 0.14, 17 / 252), rel=1e-4)
         assert answer["position"] == pytest.approx(answer["delta"])
-    assert "short 10,000 x put, strike 500, 17 trading days left" in answer_text(answer)
-    assert "Spot 510, volatility 14.00%" in answer_text(answer)
+    assert "short 10,000 x put, strike 500, 17 trading days left" in answer_text(run, answer)
+    assert "Spot 510, volatility 14.00%" in answer_text(run, answer)
 
     with pytest.raises(ValueError, match="give --step"):
         act(run, 0, data=prices)
@@ -86,7 +87,7 @@ def test_cost_and_moneyness_follow_the_level_of_the_prices(untrained):
     own = act(run, 0.5, prices=[1, 1.01], observe={"cost": 0.004})
     scaled = act(run, 0.5, prices=[100, 101], observe={"cost": 0.4})
     assert scaled["observation"] == pytest.approx(own["observation"])
-    assert "strike 100," in answer_text(scaled) and "Spot 101," in answer_text(scaled)
+    assert "strike 100," in answer_text(run, scaled) and "Spot 101," in answer_text(run, scaled)
 
 
 def test_a_strike_in_currency_stays_in_currency(untrained):
@@ -100,7 +101,7 @@ def test_a_volatility_in_percent_is_refused(untrained):
     run = untrained("hedging", {"env.market": "heston"})
     with pytest.raises(ValueError, match=r"0\.2 for 20%"):
         act(run, 0, prices=[100], observe={"volatility": 30})
-    assert "volatility 30.00%" in answer_text(act(run, 0, prices=[100], observe={"volatility": 0.3}))
+    assert "volatility 30.00%" in answer_text(run, act(run, 0, prices=[100], observe={"volatility": 0.3}))
 
 
 def test_an_order_gets_its_schedule_under_any_policy(untrained):
@@ -108,7 +109,7 @@ def test_an_order_gets_its_schedule_under_any_policy(untrained):
     assert act(run, 800, prices=[50, 51])["schedule"] == [400, 200, 100, 100]
     twap = act(run, 800_000, prices=[50, 51], policy="twap")
     assert twap["schedule"] == pytest.approx([200_000] * 4)
-    assert answer_text(twap).startswith("Step 1 of 5, by twap: sell 200,000 shares, to hold 600,000.")
+    assert answer_text(run, twap).startswith("Step 1 of 5, by twap: sell 200,000 shares, to hold 600,000.")
     assert sum(act(run, 1e6, prices=[50], policy="optimal")["schedule"]) == pytest.approx(1e6)
     with pytest.raises(ValueError, match=r"no policy 'twop'.*twap"):
         act(run, 800, prices=[50], policy="twop")
@@ -150,7 +151,7 @@ def test_an_agent_that_lost_says_so(history):
     for gap, lost in ((1.0, True), (-1.0, False)):
         metrics["policies"][best]["agent_gap"]["gap"] = gap
         answer = act(replace(history, metrics=metrics), 0, data=history.config.data.file, step=0)
-        assert (f"lost to {best}" in answer_text(answer)) == lost
+        assert (f"lost to {best}" in answer_text(history, answer)) == lost
 
 
 def test_figures_carry_no_float_noise():

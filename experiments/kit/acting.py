@@ -1,0 +1,140 @@
+"""What `act` needs to know of a task: how a position is given, and how to say what it was taken to be."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Generic
+
+import numpy as np
+from typing_extensions import TypeVar
+
+from ...envs import Task
+from ...envs.core.config import Config
+from ...envs.core.tape import Array, Tape
+from ...envs.markets import observed_columns
+from ...envs.markets.replayed.paths import checked
+from ...storage.envelope import Document
+from ..sources.protocol import Latest, ReadsLatest, Setup, Source, checked_step
+from .answer import Answer
+
+TaskType = TypeVar("TaskType", bound=Task, default=Any)
+Options = TypeVar("Options", bound=Config, default=Any)
+
+
+class NoOptions(Config):
+    """For a task whose `act` takes only what every task's does."""
+
+
+@dataclass(frozen=True)
+class Question(Generic[Options]):
+    """What the user asked; `act` explains each field. `options` are the task's own."""
+
+    position: float
+    prices: Sequence[float] | None
+    data: Path | None
+    settings: Document
+    step: int | None
+    options: Options
+
+
+@dataclass(frozen=True)
+class Moment(Generic[TaskType]):
+    """An episode at one of its steps.
+
+    Attributes:
+        task: what is played: the run's task, unless the question changed its terms.
+        tape: one episode, in which the market stands still after `step`.
+        scale: the tape's prices over the user's. Amounts of currency follow it.
+        unknown: observations that the user must give.
+        notes: what to say of the data.
+    """
+
+    task: TaskType
+    tape: Tape
+    step: int
+    scale: float
+    unknown: Sequence[str]
+    notes: list[str]
+
+    @property
+    def price(self) -> float:
+        """The latest price, in the user's currency."""
+        return float(self.tape["price"][self.step, 0]) / self.scale
+
+    @property
+    def first_price(self) -> float:
+        return float(self.tape["price"][0, 0]) / self.scale
+
+
+@dataclass(frozen=True)
+class Decision(Generic[TaskType]):
+    """A trade that a policy has just made.
+
+    Attributes:
+        tape: the moment's, with the user's observations and the task's own columns.
+        before: the positions as `Acting.held` gave them, `(instruments,)`.
+        after: the positions as `info` gives them, `(instruments,)`.
+        trade_again: makes the next trade with the market standing still, and gives the positions after it.
+    """
+
+    moment: Moment[TaskType]
+    tape: Tape
+    before: Array
+    after: Array
+    trade_again: Callable[[], Array]
+
+
+class Acting(Generic[TaskType, Options]):
+    """`act` for a task with one instrument. A task's own subclass changes what it needs to."""
+
+    options_type: ClassVar[type[Config]] = NoOptions
+    """Each field is a keyword of `act` and an option of `qdesk act`. A tuple's option is repeatable."""
+    remembered: ClassVar[tuple[str, ...]] = ("cost",)
+    """Observations that depend on earlier trades, which the user must give after step 0."""
+    known_ahead: ClassVar[tuple[str, ...]] = ()
+    """Columns whose later rows are known at the start, and so do not stand still."""
+
+    def moment(self, source: Source, setup: Setup, question: Question[Options]) -> Moment[TaskType]:
+        """The episode as far as it has gone, from a list of prices or from the end of the user's data."""
+        task: Any = setup.task
+        unknown: Sequence[str] = ()
+        if question.prices is not None:
+            latest = _from_prices(task, question.prices, question.step)
+            unknown = observed_columns(task.market)
+        elif question.data and isinstance(source, ReadsLatest):
+            latest = source.latest(setup, question.data, question.settings, question.step)
+        else:
+            raise ValueError(f"act cannot read --data for {task.id}; give --prices")
+
+        in_currency = isinstance(source, ReadsLatest) and source.in_currency(setup)
+        scale = 1.0 if in_currency else task.spot / float(latest.tape["price"][0, 0])
+        still = np.minimum(np.arange(task.clock.steps + 1), latest.step)
+        tape = dict(latest.tape)
+        for name, column in latest.tape.items():
+            if len(column) > 1 and name not in self.known_ahead:
+                tape[name] = column[still]
+        tape["price"] = tape["price"] * scale
+        return Moment(task, tape, latest.step, scale, unknown, latest.notes)
+
+    def held(self, task: TaskType, question: Question[Options]) -> Sequence[float]:
+        """The user's position in each instrument, as the task keeps it."""
+        if task.instruments > 1:
+            raise ValueError(f"{task.id} trades several instruments, so act needs an Acting in its kit")
+        return [question.position]
+
+    def explain(self, decision: Decision[TaskType], answer: Answer) -> None:
+        """Add the task's own keys and sentences to the answer."""
+
+    def other_trades(self, answer: Answer) -> list[str]:
+        """In words, any trade beside the first instrument's."""
+        return []
+
+
+def _from_prices(task: Task, prices: Sequence[float], step: int | None) -> Latest:
+    """The episode that has had these prices, one for each step."""
+    price = checked("prices", prices)
+    if step is not None and step != len(price) - 1:
+        raise ValueError(f"--step {step} needs {step + 1} prices, from the episode's start")
+    step = checked_step(task, len(price) - 1)
+    padded = np.pad(price, (0, task.clock.steps - step), "edge")
+    return Latest(task.probe | {"price": padded[:, None]}, step, [])

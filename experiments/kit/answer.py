@@ -1,0 +1,44 @@
+"""What `act` answers, and how its numbers are written."""
+
+from typing import NotRequired, TypedDict
+
+import numpy as np
+
+FIGURES = 6
+SMALLEST = 1e-6
+"""In shares, options or currency. Anything less is rounding."""
+
+
+class Answer(TypedDict):
+    """The keys of `qdesk act --json`, as in docs/history.md. A task's `explain` adds the optional ones."""
+
+    step: int
+    steps: int
+    policy: str
+    trade: float
+    position: float
+    option_trade: NotRequired[float]
+    option_position: NotRequired[float]
+    delta: NotRequired[float]
+    schedule: NotRequired[list[float]]
+    observation: dict[str, float]
+    assumed: list[str]
+    warnings: list[str]
+    notes: list[str]
+
+
+def figure(value: float) -> str:
+    """A number to six figures or to the unit, with no exponent and no float noise."""
+    if abs(value) <= SMALLEST:
+        return "0"
+    places = max(FIGURES - 1 - int(np.floor(np.log10(abs(value)))), 0)
+    text = f"{value:,.{places}f}"
+    return text.rstrip("0").removesuffix(".") if places else text
+
+
+def trade_in_words(trade: float, position: float, what: str) -> str:
+    """Such as `buy 20 shares, to hold 120`."""
+    if abs(trade) <= SMALLEST:
+        return f"trade no {what}, to hold {figure(position)}"
+    side = "buy" if trade > 0 else "sell"
+    return f"{side} {figure(abs(trade))} {what}, to hold {figure(position)}"

@@ -1,0 +1,7 @@
+"""The names of the rows of a table that are not baselines."""
+
+AGENT = "agent"
+FALLBACK = "fallback"
+OPTIMAL = "optimal"
+HINDSIGHT = "hindsight"
+NOT_BASELINES = (AGENT, FALLBACK, OPTIMAL, HINDSIGHT)

@@ -1,0 +1,1 @@
+"""The usual source: a file of price bars."""

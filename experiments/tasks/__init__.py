@@ -1,0 +1,1 @@
+"""A folder for each built-in task, with all that the experiments layer knows of it."""

@@ -1,0 +1,70 @@
+"""`act` for a book of options."""
+
+from pydantic import Field
+
+from ....envs import Hedging
+from ....envs.core.config import Config
+from ....envs.core.tape import full
+from ....envs.instruments import Instrument
+from ...kit.acting import Acting, Decision, Moment, Question
+from ...kit.answer import Answer, figure, trade_in_words
+from ...sources.protocol import Setup, Source
+from .currency import check_strikes
+
+
+class BookOptions(Config):
+    option_position: float = Field(default=0.0, description="the hedge options held now")
+
+
+class BookActing(Acting[Hedging, BookOptions]):
+    options_type = BookOptions
+
+    def moment(self, source: Source, setup: Setup, question: Question[BookOptions]) -> Moment[Hedging]:
+        if question.prices is not None and setup.past and setup.env.get("marks", "model") != "model":
+            raise ValueError("this run marks options from the market's history, so it needs --data")
+        moment = super().moment(source, setup, question)
+        check_strikes(moment.task.config, moment.first_price * moment.scale)
+        return moment
+
+    def held(self, task: Hedging, question: Question[BookOptions]) -> list[float]:
+        options = question.options.option_position
+        if task.instruments > 1:
+            return [question.position, options]
+        if options:
+            raise ValueError("--option-position is for a run with a hedge_option")
+        return [question.position]
+
+    def explain(self, decision: Decision[Hedging], answer: Answer) -> None:
+        moment = decision.moment
+        if moment.task.instruments > 1:
+            answer["option_trade"] = float(decision.after[1] - decision.before[1])
+            answer["option_position"] = float(decision.after[1])
+        delta = float(full(decision.tape, "delta")[moment.step, 0])
+        volatility = float(full(decision.tape, "mark_volatility")[moment.step, 0])
+        answer["delta"] = delta
+        legs = "; ".join(_leg_in_words(leg, moment) for leg in moment.task.config.legs)
+        answer["assumed"] += [
+            f"Book: {legs}.",
+            f"Spot {figure(moment.price)}, volatility {volatility:.2%}, delta {figure(delta)} shares.",
+        ]
+
+    def other_trades(self, answer: Answer) -> list[str]:
+        if "option_trade" not in answer or "option_position" not in answer:
+            return []
+        return [trade_in_words(answer["option_trade"], answer["option_position"], "options")]
+
+
+def _leg_in_words(leg: Instrument, moment: Moment[Hedging]) -> str:
+    """Such as `short 10,000 x put, strike 500, 17 days left`, in the currency of the user's prices."""
+    terms = leg.model_dump()
+    side = "short" if leg.quantity < 0 else "long"
+    words = [f"{side} {figure(abs(leg.quantity))} x {leg.kind}"]
+    unit = 1 / moment.scale if terms.get("strike") else moment.first_price
+    if strike := terms.get("strike") or terms.get("moneyness"):
+        words.append(f"strike {figure(strike * unit)}")
+    if barrier := terms.get("barrier"):
+        words.append(f"{terms['knock_out']}-and-out at {figure(barrier * unit)}")
+    clock = moment.task.clock
+    left = (leg.days or clock.days) - moment.step * clock.step_days
+    words.append(f"{figure(left)} trading days left" if left > 0 else "expired")
+    return ", ".join(words)

@@ -1,0 +1,58 @@
+"""How bars become episodes of hedging."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ....envs import Hedging
+from ....envs.hedging.config import HedgingConfig
+from ....envs.markets import Bootstrap, History, Market, Replay, Sessions
+from ....storage.envelope import Document
+from ...sources.bars.episodes import BarEpisodes, quoted_prices
+from ...sources.bars.facts import Facts
+from ...sources.bars.settings import HistoryConfig
+from .currency import check_strikes, has_currency_terms
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class BookEpisodes(BarEpisodes[Hedging]):
+    def derive(
+        self, env: Document, facts: Facts, table: pd.DataFrame, training: slice, how: HistoryConfig
+    ) -> tuple[Document, Facts]:
+        """A book with a term in currency is hedged from today's price along each past path.
+
+        That last price is the one value that is read from beyond the training rows.
+        """
+        env = {"marks": "implied" if "implied_volatility" in table else "realised"} | env
+        book = HedgingConfig(**{key: value for key, value in env.items() if key != "id"})
+        if how.spot is None and not has_currency_terms(book):
+            return env, facts
+        spot = how.spot or float(quoted_prices(table).iloc[-1])
+        check_strikes(book, spot)
+        return env, replace(facts, spot=spot, in_currency=True)
+
+    def columns(self, table: pd.DataFrame, env: Document, facts: Facts) -> pd.DataFrame:
+        """Adds the volatility that options are marked at, annualised by the env's own year."""
+        plain = super().columns(table, env, facts)
+        name = f"{env.get('marks')}_volatility"
+        if name not in table:
+            return plain
+        volatility = table[name]
+        if name == "realised_volatility" and facts.calendar:
+            own_year = facts.calendar.days_per_year
+            volatility = volatility * (env.get("days_per_year", own_year) / own_year) ** 0.5
+        return plain.assign(**{name: volatility})
+
+    def resampled(self, replay: History | Sessions, how: HistoryConfig) -> Market | Replay:
+        if isinstance(replay, History):
+            return Bootstrap(replay, block=how.block)
+        return super().resampled(replay, how)
+
+    def in_currency(self, task: Hedging) -> bool:
+        return has_currency_terms(task.config)
+
+    def assumed(self, task: Hedging) -> Document:
+        return {"volatility": task.volatility}

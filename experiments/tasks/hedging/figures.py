@@ -1,0 +1,82 @@
+"""The report's figures of a hedge."""
+
+import numpy as np
+
+from ....envs.core.tape import Array
+from ...features.pictures import BLUE, ORANGE
+from ...figures.behaviour import BULK, MAP_EPISODES, policy_map
+from ...figures.canvas import INK, Panel, canvas, finish, whole_steps
+from ...figures.sample import Sample
+from ...rows import AGENT
+
+MARGIN = 1 / 4
+"""Around the positions that the agent reached, as a share of their range."""
+LEAST_MARGIN = 1 / 50
+"""The same, as a share of the range of its limits."""
+
+
+def holdings(sample: Sample) -> Panel:
+    """The agent's hedge beside delta and the band, in a rising and in a falling episode."""
+    steps = np.arange(sample.task.clock.steps + 1)
+    delta = sample.column("delta")
+    lowest, highest = sample.task.limits[0]
+    low = _band_edge(sample, lowest)
+    high = _band_edge(sample, highest)
+    own = sample.positions(AGENT)[1:] + _option_delta(sample, traded=True)
+    by_return = np.argsort(sample.tape["price"][-1] / sample.tape["price"][0])
+    shown = by_return[[sample.count * 4 // 5, sample.count // 5]]
+
+    figure, panels = canvas(2)
+    for axes, k in zip(panels, shown, strict=True):
+        shade = {"color": ORANGE, "alpha": 0.2, "linewidth": 0}
+        axes.stairs(high[:, k], steps, baseline=low[:, k], fill=True, label="no-trade band", **shade)
+        axes.stairs(delta[:, k], steps, baseline=None, color=INK, linewidth=1, label="delta")
+        axes.stairs(own[:, k], steps, baseline=None, color=BLUE, linewidth=2, label=AGENT)
+        axes.use_sticky_edges = False
+        axes.set_ylabel("shares held")
+    panels[-1].set_xlabel("step")
+    whole_steps(panels[-1])
+    caption = "Two held-out episodes, at the 80th and the 20th percentile of the price's return. "
+    caption += "The band is the classical one, tuned on training episodes."
+    if sample.task.instruments > 1:
+        caption += " The agent's line includes the delta of its hedge options."
+    return finish(figure, "Holdings against delta", caption)
+
+
+def trade_map(sample: Sample) -> Panel:
+    """The agent's trade halfway through, by its position and by delta."""
+    task = sample.task
+    t = task.clock.steps // 2
+    delta = sample.column("delta")[t] - _option_delta(sample, traded=False)[t]
+
+    # A book's limits can lie far beyond any position that matters.
+    lowest, highest = task.limits[0]
+    reached = np.concatenate([sample.held()[t, :MAP_EPISODES], delta[:MAP_EPISODES]])
+    least, most = np.quantile(reached, BULK)
+    margin = max(MARGIN * (most - least), LEAST_MARGIN * (highest - lowest))
+    low, high = np.clip([least - margin, most + margin], lowest, highest)
+
+    figure, (axes,) = canvas()
+    mapped = policy_map(sample, t, delta, low, high)
+    axes.plot(mapped.state_edges, mapped.state_edges, color=INK, linewidth=1, label="holding = delta")
+    mapped.draw(figure, "shares bought")
+    axes.set_xlabel("delta, net of hedge options" if task.instruments > 1 else "delta")
+    axes.set_ylabel("shares held before the trade")
+    caption = f"The agent's mean trade at step {t}: blue buys, red sells, and white is its own no-trade band."
+    return finish(figure, "Policy map", caption)
+
+
+def _band_edge(sample: Sample, limit: float) -> Array:
+    """Where the band takes a position that is at a limit, `(steps, episodes)`."""
+    held = np.full((sample.task.instruments, sample.count), limit)
+    band = sample.rules["band"]
+    return np.array([np.asarray(band(sample.tape, t, held))[0] for t in range(sample.task.clock.steps)])
+
+
+def _option_delta(sample: Sample, *, traded: bool) -> Array:
+    """The delta of the agent's hedge options before each decision, or once it has `traded`."""
+    if sample.task.instruments == 1:
+        return np.zeros((sample.task.clock.steps, sample.count))
+    options = sample.held(1)
+    at_decisions = options[1:] if traded else options[:-1]
+    return at_decisions * sample.column("option_delta")

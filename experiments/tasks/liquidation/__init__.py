@@ -1,0 +1,1 @@
+"""Liquidation in the experiments layer."""
