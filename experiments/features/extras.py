@@ -43,6 +43,7 @@ class Forecast:
 
     @classmethod
     def fit(cls, config: FeatureConfig, dataset: Dataset, train: slice, validation: slice) -> Self:
+        assert config.forecast is not None
         model = VolatilityForecast(config.forecast, horizon=config.forecast_horizon)
         seen = cls(model.fit(dataset.bars, train, validation)).transform(dataset)["forecast"].iloc[train]
         return cls(model, float(seen.mean()), float(seen.std()) or 1.0)

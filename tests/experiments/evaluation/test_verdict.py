@@ -37,7 +37,7 @@ def scored(task, agent):
     lineup = line_up(task, {"agent": baselines(task)[agent]}, {})
     played = play_all(Episodes(task, 1000, 0), lineup.policies)
     scores = score(task, played, optimum=lineup.optimum, hindsight=lineup.hindsight)
-    return {"env": task.name, "agent": agent, "source": "test paths"} | scores
+    return {"env": task.id, "agent": agent, "source": "test paths"} | scores
 
 
 def test_trading_cost_and_timing_are_judged_apart_on_real_bars():
@@ -78,7 +78,7 @@ def test_episodes_over_the_cap_are_counted():
     task = sessions(32)
     played = play_all(Episodes(task, 32, 0), {"agent": baselines(task)["twap"]})
     played["agent"].measures["over_cap"] = (np.arange(32) > 0).astype(float)
-    result = {"env": "", "agent": "td", "source": ""} | score(task, played)
+    result = {"env": task.id, "agent": "td", "source": ""} | score(task, played)
     assert result["policies"]["agent"]["over_cap"] == 31
     assert re.search(r"over cap\n.* 31\n", table(result))
     assert "of 32 episodes: agent 31" in warnings_for_act(result)[0]
