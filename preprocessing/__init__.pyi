@@ -1,3 +1,5 @@
+from .books.read import read_book as read_book
+from .books.state import book_indicators as book_indicators
 from .calendar import Calendar as Calendar
 from .cleaning.prices import clean_prices as clean_prices
 from .cleaning.prices import total_return_price as total_return_price

@@ -34,7 +34,7 @@ def read_delimited(content: bytes, sep: str | None) -> Grid:
     head = content[:_HEAD_BYTES]
     if not head.strip():
         raise ValueError("the file is empty")
-    sep = sep or _separator(head)
+    sep = sep or find_separator(head)
     content = _tidied(content, sep)
     usual = _usual_width(content[:_WIDE_HEAD_BYTES], sep).fields
     line_count = _count_lines(content)
@@ -60,7 +60,7 @@ def read_delimited(content: bytes, sep: str | None) -> Grid:
     return Grid(Cells.from_table(table), sep=sep, fields=fields)
 
 
-def _separator(head: bytes) -> str:
+def find_separator(head: bytes) -> str:
     """The first that splits most lines alike, or else the one that comes closest."""
     return max(_SEPARATORS, key=lambda sep: min(_usual_width(head, sep).share_of_lines, _CONVINCING_SHARE))
 

@@ -19,7 +19,7 @@ from .parquet import PARQUET_START, read_parquet
 from .workbooks import WORKBOOK_STARTS, read_workbook
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
-_DAMAGE = (
+DAMAGE = (
     OSError,
     EOFError,
     RuntimeError,  # an archive with a password
@@ -50,7 +50,7 @@ def read_grids(path: Path, sep: str | None, encoding: str | None) -> list[Grid]:
             return read_workbook(content)
         content = _as_utf8(content, encoding)
         return [read_delimited(content, sep)]
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise ValueError(f"not readable as CSV, Excel or Parquet ({error})") from error
 
 
