@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from ..core.compiled import entry_point
+from ..core.engine import DrivenOne
 from ..core.layout import ACCOUNT
 from ..core.named import shaped
 from ..core.stages import CONTINUOUS, DISCRETE, START
@@ -44,12 +45,15 @@ class SingleEnv(gym.Env[Array, Any]):
         self._position_name, _, *self._further_names = task.info_rows
         self._has_extras = bool(self._further_names) or render_mode is not None
         self._trail: list[Info] = []
+        self.engine = task.engine()
         self._bind()
 
     def _bind(self) -> None:
         self._lane = self._parameters["lane"][0, :, 0]
         self._obs = self._parameters["seen"][0, : len(self.observation_names), 0]
         self._kernel = entry_point(self.task.kernels.advance_one, self._parameters, self._packed, 0.0, START)
+        if self.engine:
+            self._kernel = DrivenOne(self.engine, self._kernel, self._parameters, self.task.layout)
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_kernel": None}
@@ -93,16 +97,16 @@ class SingleEnv(gym.Env[Array, Any]):
         return self._obs.copy(), reward, done, False, info
 
     def _read(self, action: Any) -> float:
-        """The first instrument's order. Those of the others go straight into the lane."""
+        """The action's first number. Any others go straight into the lane."""
         try:
             if type(action) is np.int64:
                 return float(action)
-            if self._plain_action or self.task.instruments == 1:
+            if self.task.action_size == 1:
                 return np.asarray(action).item() + 0.0  # the sum refuses text
-            orders = np.asarray(action, dtype=float).reshape(self.task.instruments)
+            orders = np.asarray(action, dtype=float).reshape(self.task.action_size)
         except (TypeError, ValueError):
             raise ValueError(f"the action must fit {self.action_space}, not {action!r:.80}") from None
-        self._lane[self.task.layout.order] = orders
+        self._lane[self.task.layout.action] = orders
         return orders.item(0)
 
     def _extend(self, info: Info) -> None:
@@ -132,6 +136,8 @@ class SingleEnv(gym.Env[Array, Any]):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
+        if self.engine:
+            return self.engine.picture()
         from .render import picture
 
         positions = [info[self._position_name] for info in self._trail]

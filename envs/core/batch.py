@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .engine import Driven
 from .layout import ACCOUNT
 from .named import shaped
 from .stages import CONTINUOUS, DIRECT, DISCRETE, LOOK, START
@@ -25,7 +26,8 @@ class Batch:
         self.t = 0
         self._packed = packed
         self._first = first
-        self._advance = task.kernels.advance
+        self.engine = task.engine()
+        self._bind()
         self._matrix = np.empty((task.layout.rows, self.lanes))
         self.obs = np.empty((len(task.observation_names), self.lanes), np.float32)
         """The latest observations, `(observations, lanes)`. Each step makes a new array."""
@@ -77,7 +79,7 @@ class Batch:
     def step(self, actions: ArrayLike) -> None:
         """Take one action of the task's action space per lane. An illegal action changes nothing."""
         task = self.task
-        width = 1 if task.discrete else task.instruments
+        width = task.action_size
         given = np.asarray(actions)
         if given.shape != (self.lanes, width) and (width > 1 or given.shape != (self.lanes,)):
             raise ValueError(
@@ -85,15 +87,18 @@ class Batch:
             )
         if given.dtype.kind not in "iufb":
             raise task.refuse(actions)
-        first_order = task.layout.order.start
+        first_order = task.layout.action.start
         self._matrix[first_order : first_order + width] = given.T
         if not self._request(DISCRETE if task.discrete else CONTINUOUS):
             raise task.refuse(actions)
         self.t += 1
 
     def trade(self, target: ArrayLike) -> None:
-        """Step by trading as near as the rules allow to positions, `(instruments, lanes)` or fewer."""
-        self._matrix[self.task.layout.order] = target
+        """Step by trading as near as the rules allow to positions, `(instruments, lanes)` or fewer.
+
+        A task with an engine takes that engine's orders instead.
+        """
+        self._matrix[self.task.layout.action] = target
         if not self._request(DIRECT):
             raise ValueError(f"target positions must be finite, not {target!r:.80}")
         self.t += 1
@@ -116,6 +121,9 @@ class Batch:
         """A batch in the same state that moves on its own."""
         twin = copy.copy(self)
         twin._matrix = self._matrix.copy()
+        if self.engine:
+            twin.engine = self.engine.take(np.arange(self.lanes))
+            twin._bind()
         return twin
 
     def keep(self, lanes: Array) -> None:
@@ -125,13 +133,20 @@ class Batch:
         self._matrix = self._matrix.take(lanes, axis=1)
         self.obs = self.obs.take(lanes, axis=1)
         self.lanes = len(lanes)
+        if self.engine:
+            self.engine = self.engine.take(lanes)
+            self._bind()
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_advance": None}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
-        self._advance = self.task.kernels.advance
+        self._bind()
+
+    def _bind(self) -> None:
+        kernel = self.task.kernels.advance
+        self._advance = Driven(self.engine, kernel) if self.engine else kernel
 
     def _request(self, request: int) -> bool:
         obs = np.empty_like(self.obs)

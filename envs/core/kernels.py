@@ -13,7 +13,7 @@ from .compiled import formula, kernel
 from .layout import ACCOUNT, Layout, Shape
 from .objectives import Anchors, Utility
 from .rules import Rules
-from .stages import START, advance
+from .stages import DISCRETE, START, advance
 from .tape import Array
 
 _MODULES: dict[tuple[object, ...], ModuleType] = {}
@@ -68,7 +68,7 @@ def compile_rules(rules: Rules, shape: Shape, utility: Utility | None) -> Kernel
             p.episode = int(order)
         obs = p.seen[: p.observations]
         accepted = p.t < p.steps and advance(task, view, p, tape, lane, obs, p.t, p.episode, request)
-        p.t += accepted and request != START
+        p.t += accepted and request >= DISCRETE
         reward = lane[ACCOUNT.reward, 0] if accepted else np.nan
         return reward, lane[task.position_row, 0], lane[ACCOUNT.cost, 0], p.t == p.steps
 

@@ -74,7 +74,7 @@ class Shape(NamedTuple):
 class Layout:
     """The rows of the matrix of lanes, which has one column for each lane, and the record of parameters."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Shape, engine_orders: int = 0) -> None:
         self.shape = shape
         self.instruments = len(shape.state.held)
         self.order = _after(len(ACCOUNT), self.instruments)
@@ -83,7 +83,9 @@ class Layout:
         self.state = _after(self.position.stop, len(leaves(shape.state)))
         self.constants = _after(self.state.stop, len(leaves(shape.row)))
         """The entries of a tape's row that are the same everywhere, and so are not on the tape."""
-        self.rows = self.constants.stop
+        self.action = _after(self.constants.stop, engine_orders) if engine_orders else self.order
+        """Where an action is written: with an engine, in rows of its own."""
+        self.rows = self.constants.stop + engine_orders
         state_rows = shaped(shape.state, iter(range(self.state.start, self.state.stop)))
         self.held = _after(state_rows.held[0], self.instruments)
 

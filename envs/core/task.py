@@ -13,6 +13,7 @@ from typing_extensions import TypeVar
 from ..markets import HasMoments, Market, Replay, draw, observed_columns, offered, units_of
 from .bins import Bins, usual_bins
 from .config import show_settings
+from .engine import Engine
 from .kernels import Kernels, compile_rules
 from .layout import ABSENT, ACCOUNT, BOUND, MAX_LEVELS, MAX_OBSERVATIONS, Layout, Settings, Shape
 from .named import leaves, shaped
@@ -53,6 +54,8 @@ class Declaration:
     """The key in `info` of each instrument's position."""
     withholds: bool = False
     """Whether rewards leave out `rules.unrealised`, and so pay cash flow alone."""
+    engine_orders: int = 0
+    """For a task with an `engine`: how many numbers make up an order, and so a continuous action."""
 
 
 class Task(ABC, Generic[ConfigType]):
@@ -110,7 +113,10 @@ class Task(ABC, Generic[ConfigType]):
         self.observation_names = self._observation_names()
         arrival = self.row({name: column.flat[0] for name, column in self._checked_probe().items()})
         state = self.rules.start(self.terms, arrival)
-        self.layout = Layout(Shape.of(self.terms, state, declared.row, declared.observation))
+        shape = Shape.of(self.terms, state, declared.row, declared.observation)
+        self.layout = Layout(shape, declared.engine_orders)
+        self.action_size = 1 if self.discrete else declared.engine_orders or self.instruments
+        """How many numbers make up an action."""
         self.parameters = self._parameters()
         first, *others = zip(declared.info_names, count(self.layout.position.start))
         self.info_rows = dict([first, ("cost", ACCOUNT.cost), *others])
@@ -131,6 +137,10 @@ class Task(ABC, Generic[ConfigType]):
     def measures(self, tape: Tape, cost: Array, state: State) -> dict[str, Array]:
         """Each finished episode's cost in the other units that a desk quotes, and any further facts."""
         return {}
+
+    def engine(self) -> Engine | None:
+        """A fresh engine for one batch or env, if the market reacts in ways that the rules cannot hold."""
+        return None
 
     @property
     def name(self) -> str:
@@ -158,7 +168,7 @@ class Task(ABC, Generic[ConfigType]):
     def action_space(self) -> spaces.Space[Any]:
         if self.discrete:
             return spaces.Discrete(self.choices)
-        return spaces.Box(-1, 1, (self.instruments,), np.float32)
+        return spaces.Box(-1, 1, (self.action_size,), np.float32)
 
     def refuse(self, actions: object) -> ValueError:
         """The error for an illegal action."""
