@@ -15,6 +15,7 @@ from .core.task import Declaration, Task
 from .core.task_config import TaskConfig
 from .hedging import Hedging
 from .liquidation import Liquidation
+from .order_book import OrderBook
 from .registry import TASKS, make_task, register_task
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "Move",
     "Number",
     "Objective",
+    "OrderBook",
     "PerInstrument",
     "Rules",
     "SingleEnv",
@@ -43,6 +45,7 @@ __all__ = [
 
 register_task(Liquidation)
 register_task(Hedging)
+register_task(OrderBook)
 
 
 def __getattr__(name: str) -> registry.SingleMaker | registry.VectorMaker:
