@@ -12,19 +12,28 @@ LEAST_SCALE = 10
 
 def table_lines(result: Evaluation) -> list[str]:
     """A heading, a row for each policy from best to worst, and any folds."""
+    lines = []
+    for name, cells in cells_by_policy(result).items():
+        label = f"agent ({result['agent']})" if name == AGENT else name
+        lines.append({"policy": label} | cells)
+    return [*heading(result), "", *aligned(lines), "", *_folds(result)]
+
+
+def cells_by_policy(result: Evaluation) -> dict[str, dict[str, str]]:
+    """Each policy's figures as text, by the title of their column, from the best policy to the worst."""
     rows = result["policies"]
     first = next(iter(rows.values()))
     columns = kit_for(result["env"]).columns
     ranked = sorted(rows, key=lambda name: rows[name]["objective"])
-    cells = []
-    for name in ranked:
-        label = f"agent ({result['agent']})" if name == AGENT else name
-        cells.append({"policy": label} | _cells(rows[name], first, scale_of(result), columns))
-    heading = [
+    return {name: _cells(rows[name], first, scale_of(result), columns) for name in ranked}
+
+
+def heading(result: Evaluation) -> list[str]:
+    """What was played, and what the figures are."""
+    return [
         f"{result['env']}: {result['episodes']:,} episodes of {result['source']}",
         f"objective = {result['objective']}; Y = {y_in_words(result)}; lower is better",
     ]
-    return [*heading, "", *_aligned(cells), "", *_folds(result)]
 
 
 def y_in_words(result: Evaluation) -> str:
@@ -55,14 +64,14 @@ def _cells(row: Row, first: Row, scale: float, columns: Columns) -> dict[str, st
     return cells
 
 
-def _aligned(cells: list[dict[str, str]]) -> list[str]:
+def aligned(cells: list[dict[str, str]]) -> list[str]:
     """Lines under their titles, with the first column set left and the others right."""
     lines = [list(cells[0])] + [list(row.values()) for row in cells]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    aligned = []
+    padded = []
     for label, *figures in lines:
-        aligned.append("  ".join([label.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
-    return aligned
+        padded.append("  ".join([label.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
+    return padded
 
 
 def _folds(result: Evaluation) -> list[str]:

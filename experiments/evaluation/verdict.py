@@ -105,10 +105,10 @@ def _against(result: Evaluation, name: str, whom: str) -> str:
     """The agent's objective against that of the row `name`, which the sentence calls `whom`."""
     row = result["policies"][name]
     assert "agent_gap" in row
-    return _compared("The agent", row["agent_gap"], whom, scale_of(result), percent=_clear_of_zero(row))
+    return _compared("The agent", row["agent_gap"], whom, scale_of(result), percent=clear_of_zero(row))
 
 
-def _clear_of_zero(row: Row) -> bool:
+def clear_of_zero(row: Row) -> bool:
     """Whether the objective is known well enough for a percentage of it to mean something."""
     low = row["objective_low"]
     high = row["objective_high"]

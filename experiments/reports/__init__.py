@@ -1,1 +1,1 @@
-"""A run as one HTML page."""
+"""Self-contained HTML pages: of a run, or of any evaluation."""

@@ -1,27 +1,26 @@
 """`qdesk report`: a run as one self-contained HTML page."""
 
-import base64
-import io
 import json
-from functools import partial
 from pathlib import Path
 
-import jinja2
-from matplotlib import style
-from matplotlib.figure import Figure
-
-from ..evaluation.formatting import interval, number, scale_of
+from ...storage.envelope import Document
+from ..evaluation.formatting import interval, scale_of
 from ..evaluation.results import Evaluation
 from ..evaluation.stored import is_current
 from ..evaluation.table import y_in_words
 from ..evaluation.verdict import findings, qualifications
-from ..figures.canvas import STYLE, Panel
+from ..figures.canvas import Panel
 from ..figures.regimes import regime_history, regime_trading
+from ..figures.sample import Sample
+from ..rows import AGENT
 from ..runs.contest import evaluate
 from ..runs.folder import write_report
 from ..runs.run import Run, load
+from ..sources.protocol import Past
 from ..sweeps.plan import dotted
+from ..tasks.registry import kit_for
 from . import scores
+from .rendering import house_style, render
 from .sample import sample_of
 
 
@@ -31,57 +30,84 @@ def report(folder: str | Path) -> Path:
     result = run.metrics
     if result is None or not is_current(result):
         result = evaluate(run)
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    scale = scale_of(result)
-    pages.filters |= {"money": partial(number, scale=scale), "number": number, "picture": _picture}
-    with style.context(["default", STYLE]):
-        page = pages.get_template("page.html").render(
+    with house_style():
+        page = evaluation_page(
+            result,
             name=Path(folder).resolve().name,
-            run=run,
-            result=result,
-            counts=run.problem.kit.columns.counts,
-            y_in_words=y_in_words(result),
+            description=run.config.description,
             findings=findings(result),
-            qualifications=qualifications(result),
             sections=sections(run, result),
-            settings=_settings(run),
-            interval=partial(interval, scale=scale),
+            settings=run_settings(run),
         )
-    return write_report(Path(folder), page.encode(errors="replace"))
+    return write_report(Path(folder), page)
+
+
+def evaluation_page(
+    result: Evaluation,
+    *,
+    name: str,
+    description: str,
+    findings: list[str],
+    sections: dict[str, list[Panel]],
+    settings: Document,
+    label: str = AGENT,
+) -> bytes:
+    """The page of any evaluation: its verdict, its table, figures and settings.
+
+    Args:
+        result: the scores.
+        name: the page's title.
+        description: a line under it.
+        findings: the sentences that it leads with.
+        sections: the figures, by heading.
+        settings: tables of plain data.
+        label: what the table calls the row `agent`.
+    """
+    return render(
+        "page.html",
+        name=name,
+        description=description,
+        result=result,
+        label=label,
+        counts=kit_for(result["env"]).columns.counts,
+        y_in_words=y_in_words(result),
+        findings=findings,
+        qualifications=qualifications(result),
+        sections=sections,
+        settings=_as_text(settings),
+        scale=scale_of(result),
+        interval=interval,
+    )
 
 
 def sections(run: Run, result: Evaluation) -> dict[str, list[Panel]]:
     """The figures that apply to a run, by heading."""
     sample = sample_of(run, result)
+    return sections_of(sample, result, scores.learning_curve(sample, run), run.problem.past)
+
+
+def sections_of(
+    sample: Sample, result: Evaluation, curve: Panel | None = None, past: Past | None = None
+) -> dict[str, list[Panel]]:
+    """The figures of any policy, by heading, with its learning `curve` and its history if it has them."""
     how_well = [
         scores.gaps(sample, result),
-        scores.learning_curve(sample, run),
+        curve,
         scores.distributions(sample, result),
         scores.cost_and_risk(sample, result),
     ]
-    what = [*run.problem.kit.figures(sample), regime_trading(sample), regime_history(run.problem.past)]
+    what = [*kit_for(sample.task).figures(sample), regime_trading(sample), regime_history(past)]
     return {
         "How well it did": [panel for panel in how_well if panel],
         "What it does": [panel for panel in what if panel],
     }
 
 
-def _picture(figure: Figure) -> str:
-    content = io.BytesIO()
-    figure.savefig(content, format="svg", dpi=160, metadata=dict.fromkeys(["Date", "Creator"]))
-    return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"
-
-
-def _settings(run: Run) -> dict[str, str]:
-    """The env, agent and data as dotted keys. A page gets passed around, so files go by name alone."""
+def run_settings(run: Run) -> Document:
+    """The env, agent and data. A page gets passed around, so files go by name alone."""
     config = run.config
     past = run.problem.past
-    tables = {
+    tables: Document = {
         "seed": config.seed,
         "env": run.problem.fitted.env,
         config.agent: run.agent.settings.model_dump(mode="json"),
@@ -93,6 +119,11 @@ def _settings(run: Run) -> dict[str, str]:
         tables["history"] = config.history.model_dump(mode="json", exclude_defaults=True) or None
     if config.features:
         tables["features"] = config.features.model_dump(mode="json", exclude_defaults=True) or True
+    return tables
+
+
+def _as_text(tables: Document) -> dict[str, str]:
+    """Each setting by its dotted key."""
     return {
         key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for key, value in dotted(tables).items()

@@ -62,14 +62,13 @@ def evaluate(
         seed = run.config.seed
     if seed < 0:
         raise ValueError(f"seed must be from 0 up, not {seed}")
-    if episodes is not None and not 2 <= episodes <= MAX_EPISODES:
-        raise ValueError(f"episodes must be from 2 to {MAX_EPISODES:,}, not {episodes}")
+    check_episodes(episodes)
     if data:
         task, about = run.problem.kit.source.task_on(run.problem.setup, Path(data), dict(settings or {}))
     else:
         task = run.task(span)
         about = run.problem.about(span)
-    count, note = _episode_count(task, episodes, run.config.episodes)
+    count, note = episode_count(task, episodes, run.config.episodes)
     held_out = Episodes(task, count, stream(seed, TEST if span == "test" else VALIDATION))
     result = judge(run.config, hold_contest(run, held_out, policies), about)
     if AGENT in result["policies"]:
@@ -82,19 +81,21 @@ def evaluate(
 
 def hold_contest(run: Run, episodes: Episodes, only: Sequence[str] | None = None) -> Contest:
     """Play the run's agent and all that it is compared with, or `only` the rows named."""
-    agent: Agent = run.agent
-    own: dict[str, PolicyLike] = {AGENT: agent}
-    watched = None
-    if isinstance(agent, Tabulated):
-        own[AGENT] = watched = _Watched(agent, agent)
-        if fallback := agent.fallback_policy():
-            own[FALLBACK] = fallback
-    lineup = line_up(episodes.task, own, run.problem.fitted.tuned, only)
+    entrant = Entrant(run.agent)
+    lineup = line_up(episodes.task, entrant.policies, run.problem.fitted.tuned, only)
     played = play_all(episodes, lineup.policies)
-    unvisited = watched.unvisited / watched.decisions if watched and watched.decisions else None
+    return Contest(episodes.task, lineup, played, entrant.unvisited, groups_of(episodes))
+
+
+def groups_of(episodes: Episodes) -> Array | None:
+    """A label for each episode, if the market says which move together."""
     grouped = offered(episodes.task.market, HasGroups)
-    groups = grouped.groups[: episodes.count] if grouped else None
-    return Contest(episodes.task, lineup, played, unvisited, groups)
+    return grouped.groups[: episodes.count] if grouped else None
+
+
+def check_episodes(asked: int | None) -> None:
+    if asked is not None and not 2 <= asked <= MAX_EPISODES:
+        raise ValueError(f"episodes must be from 2 to {MAX_EPISODES:,}, not {asked}")
 
 
 def judge(config: RunConfig, contest: Contest, about: About) -> Evaluation:
@@ -113,7 +114,7 @@ def judge(config: RunConfig, contest: Contest, about: About) -> Evaluation:
     return result
 
 
-def _episode_count(task: Task, asked: int | None, configured: int) -> tuple[int, str | None]:
+def episode_count(task: Task, asked: int | None, configured: int) -> tuple[int, str | None]:
     """How many episodes to play, and a note if that is not what a user would take it to be."""
     if isinstance(task.market, Replay):
         rows = task.market.rows
@@ -133,6 +134,24 @@ def _episode_count(task: Task, asked: int | None, configured: int) -> tuple[int,
         f"Episodes of {task.clock.steps:,} steps get {count:,} in place of the default {DEFAULT_EPISODES:,}; "
         "evaluate --episodes plays any number"
     )
+
+
+class Entrant:
+    """A policy as the row `agent`, beside the classical rule that stands behind it, if one does."""
+
+    def __init__(self, policy: PolicyLike) -> None:
+        self.policies: dict[str, PolicyLike] = {AGENT: policy}
+        self._watched = None
+        if isinstance(policy, Agent) and isinstance(policy, Tabulated):
+            self.policies[AGENT] = self._watched = _Watched(policy, policy)
+            if fallback := policy.fallback_policy():
+                self.policies[FALLBACK] = fallback
+
+    @property
+    def unvisited(self) -> float | None:
+        """The share of a table's decisions so far that were in states that training did not cover."""
+        watched = self._watched
+        return watched.unvisited / watched.decisions if watched and watched.decisions else None
 
 
 class _Watched:

@@ -19,25 +19,26 @@ def holdings(sample: Sample) -> Panel:
     """The agent's hedge beside delta and the band, in a rising and in a falling episode."""
     steps = np.arange(sample.task.clock.steps + 1)
     delta = sample.column("delta")
-    lowest, highest = sample.task.limits[0]
-    low = _band_edge(sample, lowest)
-    high = _band_edge(sample, highest)
+    edges = [_band_edge(sample, limit) for limit in sample.task.limits[0]] if "band" in sample.rules else []
     own = sample.positions(AGENT)[1:] + _option_delta(sample, traded=True)
     by_return = np.argsort(sample.tape["price"][-1] / sample.tape["price"][0])
     shown = by_return[[sample.count * 4 // 5, sample.count // 5]]
 
     figure, panels = canvas(2)
     for axes, k in zip(panels, shown, strict=True):
-        shade = {"color": ORANGE, "alpha": 0.2, "linewidth": 0}
-        axes.stairs(high[:, k], steps, baseline=low[:, k], fill=True, label="no-trade band", **shade)
+        if edges:
+            low, high = edges
+            shade = {"color": ORANGE, "alpha": 0.2, "linewidth": 0}
+            axes.stairs(high[:, k], steps, baseline=low[:, k], fill=True, label="no-trade band", **shade)
         axes.stairs(delta[:, k], steps, baseline=None, color=INK, linewidth=1, label="delta")
         axes.stairs(own[:, k], steps, baseline=None, color=BLUE, linewidth=2, label=AGENT)
         axes.use_sticky_edges = False
         axes.set_ylabel("shares held")
     panels[-1].set_xlabel("step")
     whole_steps(panels[-1])
-    caption = "Two held-out episodes, at the 80th and the 20th percentile of the price's return. "
-    caption += "The band is the classical one, tuned on training episodes."
+    caption = "Two held-out episodes, at the 80th and the 20th percentile of the price's return."
+    if edges:
+        caption += " The band is the classical one, tuned on training episodes."
     if sample.task.instruments > 1:
         caption += " The agent's line includes the delta of its hedge options."
     return finish(figure, "Holdings against delta", caption)
