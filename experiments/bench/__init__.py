@@ -2,6 +2,8 @@
 
 from .drawn import draw_problems
 from .problems import BenchProblem
+from .results import BenchResult
+from .running import run_bench
 from .scoring import Score, score_agent
 from .suite import SUITE, SUITE_VERSION, select
 from .yardsticks import Yardsticks, yardsticks_of
@@ -10,9 +12,11 @@ __all__ = [
     "SUITE",
     "SUITE_VERSION",
     "BenchProblem",
+    "BenchResult",
     "Score",
     "Yardsticks",
     "draw_problems",
+    "run_bench",
     "score_agent",
     "select",
     "yardsticks_of",

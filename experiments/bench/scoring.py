@@ -15,6 +15,9 @@ from .problems import BenchProblem
 from .suite import select
 from .yardsticks import Played, Yardstick, Yardsticks, held_out, yardsticks_of
 
+ROUNDING = 0.005
+"""A gap of less, in percent, prints as zero. Observations in single precision alone can cause one."""
+
 
 class Gap(Record):
     """An agent's objective less a yardstick's, in percent of the yardstick's `base`; lower is better.
@@ -26,10 +29,28 @@ class Gap(Record):
     low: float | None
     high: float | None
 
-    def __str__(self) -> str:
+    @property
+    def ahead(self) -> bool:
+        """Whether the agent is better beyond noise."""
+        return self.high is not None and self.high < -ROUNDING
+
+    @property
+    def behind(self) -> bool:
+        """Whether the agent is worse beyond noise."""
+        return self.low is not None and self.low > ROUNDING
+
+    @property
+    def size(self) -> str:
+        return f"{self.percent:+z,.2f}%"
+
+    @property
+    def interval(self) -> str:
         if self.low is None or self.high is None:
-            return f"{self.percent:+.2f}%"
-        return f"{self.percent:+.2f}% ({self.low:+.2f} to {self.high:+.2f})"
+            return "no interval"
+        return f"{self.low:+z,.2f} to {self.high:+z,.2f}"
+
+    def __str__(self) -> str:
+        return f"{self.size} ({self.interval})"
 
 
 class Score(Record):
@@ -88,7 +109,8 @@ class Entry:
         tables = self.problem.config() | {"agent": self.agent, self.agent: self.settings, "seed": self.seed}
         fitted = self.yardsticks.fitted
         action_type = self.problem.env.get("action_type", agent_type(self.agent).action_type or "discrete")
-        return Problem(read_config(tables), fitted | {"env": fitted["env"] | {"action_type": action_type}})
+        env = fitted.env | {"action_type": action_type}
+        return Problem(read_config(tables), fitted.model_copy(update={"env": env}))
 
     def refusal(self) -> str | None:
         """Why the agent will not take the problem, if it will not."""

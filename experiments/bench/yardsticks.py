@@ -12,15 +12,16 @@ from ...agents.streams import TEST, stream
 from ...envs import Task
 from ...envs.core.tape import Array
 from ...envs.rollout import Episodes, Outcome
-from ...storage.envelope import Document, Format, Record
+from ...storage.envelope import Format, Record
 from ..evaluation.lineup import line_up
 from ..evaluation.measures import Measured
-from ..evaluation.results import HINDSIGHT, OPTIMAL
 from ..evaluation.scoring import play_all
 from ..evaluation.statistics import Dependence
 from ..jobs.job import Files
+from ..rows import HINDSIGHT, OPTIMAL
 from ..runs.config import read_config
-from ..runs.problem import pose
+from ..runs.contest import check_episodes
+from ..runs.problem import Fitted, pose
 from .problems import BenchProblem
 from .store import Store, work_key
 
@@ -107,7 +108,7 @@ class Yardsticks(Record):
         baselines: every baseline's objective on them.
     """
 
-    fitted: Document
+    fitted: Fitted
     objective: str
     episodes: int
     baselines: dict[str, float]
@@ -139,6 +140,9 @@ class YardstickJob:
     episodes: int | None = None
     inputs = ()
 
+    def __post_init__(self) -> None:
+        check_episodes(self.episodes)
+
     @property
     def key(self) -> str:
         request = [self.problem.config(), self.episodes]
@@ -148,7 +152,7 @@ class YardstickJob:
         posed = pose(read_config(self.problem.config(), {"seed": SEED}))
         task = posed.task()
         episodes = held_out(task, self.episodes or _episode_count(task))
-        lineup = line_up(task, {}, posed.fitted["tuned"])
+        lineup = line_up(task, {}, posed.fitted.tuned)
         rivals = {name: policy for name, policy in lineup.policies.items() if name != HINDSIGHT}
         outcomes = {name: played.outcome for name, played in play_all(episodes, rivals).items()}
         optimum = None

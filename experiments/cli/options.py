@@ -49,6 +49,11 @@ def add_set(parser: ArgumentParser, example: str) -> None:
     )
 
 
+def add_workers(parser: ArgumentParser) -> None:
+    parser.add_argument("--workers", type=int, metavar="N", help="jobs at once (default: one for each core)")
+    parser.add_argument("--ray", metavar="ADDRESS", help="run on the Ray cluster at HOST:PORT, or auto")
+
+
 def overrides(args: Namespace, options: dict[str, object]) -> dict[str, Any]:
     """The `--set` values by dotted key, with those of the `options` that were given, by the key each sets."""
     given = {key: value for key, value in options.items() if value is not None}

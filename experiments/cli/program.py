@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from ..imports import import_user_module
-from . import act, evaluate, features, golden, presets, report, sweep, train
+from . import act, bench, evaluate, features, golden, presets, report, sweep, train
 from .options import Parser
 
 BAD_INPUT = 2
@@ -28,6 +28,7 @@ COMMANDS: dict[str, Command] = {
     "features": features,
     "report": report,
     "sweep": sweep,
+    "bench": bench,
     "golden": golden,
     "presets": presets,
 }

@@ -4,16 +4,13 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .options import shows_progress
+from .options import add_workers, shows_progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE.toml")
     parser.add_argument("--out", type=Path, metavar="DIR", help="the sweep's folder (default: runs/NAME)")
-    parser.add_argument(
-        "--workers", type=int, metavar="N", help="trials at once (default: one for each core)"
-    )
-    parser.add_argument("--ray", metavar="ADDRESS", help="run on the Ray cluster at HOST:PORT, or auto")
+    add_workers(parser)
     parser.add_argument("--json", action="store_true")
 
 
