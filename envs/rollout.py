@@ -64,6 +64,10 @@ class Episodes:
         self._seed = seed
         self._kept: list[tuple[Tape, Array]] = []
 
+    def fewer(self, count: int) -> "Episodes":
+        """At most `count` episodes from the same seed."""
+        return Episodes(self.task, min(count, self.count), self._seed)
+
     def keep(self) -> Self:
         """Hold the episodes in memory, for a set that is played many times."""
         self._kept = list(self)

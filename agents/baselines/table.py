@@ -7,6 +7,7 @@ from ...envs.rollout import Episodes, Rule
 from ..optima.liquidation import best_fixed_schedule
 from .hedging import hedging_baselines, tune_hedging
 from .liquidation import liquidation_baselines, tune_liquidation
+from .order_book import order_book_baselines, tune_order_book
 from .tuning import Tuned
 
 
@@ -43,5 +44,7 @@ def _with_best_fixed(task: Liquidation, tuned: Tuned | None = None) -> dict[str,
 
 
 baselines.register(hedging_baselines)
+baselines.register(order_book_baselines)
 tuned_parameters.register(tune_hedging)
 tuned_parameters.register(tune_liquidation)
+tuned_parameters.register(tune_order_book)

@@ -2,6 +2,7 @@
 
 from .config import OrderBookConfig
 from .events import BookDay, BookFeatures, Kind
+from .fitting import fit_flow
 from .flows import PoissonFlow, Trader
 from .orders import Order
 from .replay import BookReplay
@@ -17,4 +18,5 @@ __all__ = [
     "OrderBookConfig",
     "PoissonFlow",
     "Trader",
+    "fit_flow",
 ]

@@ -103,6 +103,13 @@ class BookDay:
             raise ValueError(f"event {faulty.argmax()} {fault}")
 
     @property
+    def hours(self) -> tuple[int, int]:
+        """`opens` and `closes`, or their defaults."""
+        opens = self.time[0] if self.opens is None else self.opens
+        closes = self.time[-1] if self.closes is None else self.closes
+        return int(opens), int(closes)
+
+    @property
     def has_quotes(self) -> bool:
         return bool((self.kind == Kind.QUOTE).any())
 

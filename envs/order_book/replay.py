@@ -213,8 +213,7 @@ def _as_of(features: BookFeatures, times: Array) -> Array:
 
 def _cut(day: BookDay, events: Array, first: int, settings: _Settings) -> _Cut:
     """The episodes of a day whose `events` are numbered from `first`."""
-    opens = int(day.time[0] if day.opens is None else day.opens)
-    closes = int(day.time[-1] if day.closes is None else day.closes)
+    opens, closes = day.hours
     steps = settings.steps
     decisions = (closes - opens) // settings.step_time + 1
     if decisions > _MOST_DECISIONS:

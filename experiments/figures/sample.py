@@ -1,6 +1,8 @@
 """What a report draws: a few policies traced over held-out episodes, and the agent asked what it would do."""
 
+import copy
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -48,9 +50,9 @@ class Sample:
         packed = task.pack(self.tape)
 
         batch = Batch(task, packed)
-        self._states = [batch.copy()]
+        self._states = [_snapshot(batch)]
         for _ in rollout(batch, self.tape, agent):
-            self._states.append(batch.copy())
+            self._states.append(_snapshot(batch))
         self.costs = {AGENT: batch.cost}
         self._positions = {AGENT: np.array([state.positions[0] for state in self._states])}
 
@@ -60,6 +62,11 @@ class Sample:
                 outcome = play(Batch(task, packed), self.tape, rules[name], trace=True)
                 self.costs[name] = outcome.cost
                 self._positions[name] = np.vstack([at_the_start, outcome.positions])
+
+    @property
+    def states(self) -> list[Any]:
+        """The task's own named state under the agent, at the start and after each step."""
+        return [batch.state for batch in self._states]
 
     def column(self, name: str) -> Array:
         """A column of the tape at each decision, `(steps, episodes)`."""
@@ -84,6 +91,13 @@ class Sample:
             next(rollout(batch, self.tape, self.agent))
             rows.append(batch.held[0] - position)
         return np.array(rows)
+
+
+def _snapshot(batch: Batch) -> Batch:
+    """A copy without any engine, whose memory would be too large to keep for every step."""
+    bare = copy.copy(batch)
+    bare.engine = None
+    return bare.copy()
 
 
 def _episode_count(task: Task) -> int:

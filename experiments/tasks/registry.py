@@ -1,11 +1,12 @@
 """Each task's kit."""
 
-from ...envs import TASKS, Hedging, Liquidation, Task
+from ...envs import TASKS, Hedging, Liquidation, OrderBook, Task
 from ..kit.kit import Kit
 from .hedging.kit import HEDGING
 from .liquidation.kit import LIQUIDATION
+from .order_book.kit import ORDER_BOOK
 
-KITS: dict[type[Task], Kit] = {Task: Kit(), Hedging: HEDGING, Liquidation: LIQUIDATION}
+KITS: dict[type[Task], Kit] = {Task: Kit(), Hedging: HEDGING, Liquidation: LIQUIDATION, OrderBook: ORDER_BOOK}
 
 
 def register_kit(task_type: type[Task], kit: Kit) -> None:

@@ -1,0 +1,1 @@
+"""What the experiments layer knows of the order book."""
