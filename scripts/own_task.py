@@ -1,6 +1,7 @@
 """A third task in one file: Garleanu and Pedersen's dynamic portfolio problem.
 
     python scripts/own_task.py
+    qdesk train run.toml --import scripts/own_task.py    # with [env] id = "own/Rebalancing-v0"
 
 A signal predicts the price's next move and fades. Holding shares earns that move and is charged for risk,
 and trading costs rise with the square of the trade. So the best policy trades part of the way towards an
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from qdesk.agents import TD
+from qdesk.agents import TD, Optimum, baselines, optimum
 from qdesk.envs import (
     Bins,
     Declaration,
@@ -29,7 +30,7 @@ from qdesk.envs import (
 from qdesk.envs.markets import Signal
 from qdesk.envs.rollout import Episodes, Rule
 
-TRADES = (-0.6, -0.4, -0.25, -0.12, 0, 0.12, 0.25, 0.4, 0.6)
+TRADES = (-0.9, -0.55, -0.25, 0, 0.25, 0.55, 0.9)
 """The discrete actions, in usual positions."""
 MOST_HELD = 4
 """In usual positions, long or short."""
@@ -121,6 +122,19 @@ def no_trade(tape: Tape, t: int, held: np.ndarray) -> np.ndarray:
     return held
 
 
+@baselines.register
+def classical_rules(task: Rebalancing, tuned: object = None) -> dict[str, Rule]:
+    """Every table has these rows."""
+
+    def one_step(tape: Tape, t: int, held: np.ndarray) -> np.ndarray:
+        """Straight to the position that would be best if this step were the last."""
+        config = task.config
+        pull = config.trade_charge * held + task.edge * tape["signal"][t]
+        return pull / (config.trade_charge + config.risk_charge)
+
+    return {"no-trade": no_trade, "one-step": one_step}
+
+
 def riccati(task: Rebalancing) -> Rule:
     """The optimal rule. The cost to go is quadratic: square x holding^2 + cross x holding x signal + ..."""
     trade_charge = task.config.trade_charge
@@ -135,6 +149,15 @@ def riccati(task: Rebalancing) -> Rule:
         square = trade_charge * (1 - keep[t]) / 2
         cross = -trade_charge * lean[t]
     return lambda tape, t, held: keep[t] * held + lean[t] * tape["signal"][t]
+
+
+@optimum.register
+def known_optimum(task: Rebalancing) -> Optimum | None:
+    """The row `optimal`. The recursion minimises expected cost, so other objectives have none."""
+    objective = task.config.objective
+    if objective.terminal or task.penalty:
+        return None
+    return Optimum(riccati(task), "a Riccati recursion", objective)
 
 
 def share_of_gain(task: Rebalancing, seed: int = 0) -> float:

@@ -61,8 +61,7 @@ def _record(args: Namespace) -> int:
 
 
 def _env(args: Namespace, saved: Run | None) -> SingleEnv:
-    from ...envs import SingleEnv
-    from ..golden.tasks import build
+    from ..golden.tasks import build, env_of
     from ..runs.config import merge, nested
 
     settings = nested({key.removeprefix("env."): value for key, value in args.set})
@@ -70,7 +69,7 @@ def _env(args: Namespace, saved: Run | None) -> SingleEnv:
         return build(settings | {"id": args.env})
     trained_with = saved.problem.fitted.env
     changed = {key: merge(trained_with.get(key), value) for key, value in settings.items()}
-    return SingleEnv(saved.problem.task().replace(**changed))
+    return env_of(saved.problem.task().replace(**changed), trained_with | changed)
 
 
 def _policy(name: str, task: Task, saved: Run | None) -> Policy | None:

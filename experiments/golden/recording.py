@@ -14,7 +14,7 @@ from ...envs.core.tape import MAX_STEPS
 from ..imports import IMPORT_HINT
 from ..runs.records import versions
 from .file import Ending, Episode, Golden
-from .tasks import describe, in_order, market_tape, rebuild, rewards_on_tape
+from .tasks import describe, in_order, market_tape, rebuild, restored, rewards_on_tape
 
 MAX_EPISODES = 1_000
 
@@ -75,8 +75,8 @@ def record(
     )
     if found := compare(golden, env):
         raise ValueError(f"the env does not repeat itself after a seeded reset: {found.splitlines()[0]}")
-    if task := _task(env):
-        settings, replayed = describe(task)
+    if isinstance(env.unwrapped, SingleEnv):
+        settings, replayed = describe(env.unwrapped)
         alone = golden.model_copy(update={"env": settings, "replayed": replayed})
         if _stands_alone(alone):
             return alone
@@ -85,7 +85,7 @@ def record(
 
 def check(path: str | Path) -> str | None:
     """Replay a file on the env that it describes, and say what differs, if anything."""
-    golden = Golden.read(path)
+    golden = restored(Golden.read(path))
     try:
         env = rebuild(golden)
     except (ValueError, TypeError) as error:
@@ -109,8 +109,8 @@ def compare(golden: Golden, env: Env) -> str | None:
             lines.append(_rules_on_recorded_paths(golden, task))
     elif task:
         lines.append("The rules changed: the market's paths are as recorded.")
-    if task and golden.env:
-        lines += _changes("Setting", golden.env, describe(task)[0] or {})
+    if golden.env and isinstance(env.unwrapped, SingleEnv):
+        lines += _changes("Setting", golden.env, describe(env.unwrapped)[0] or {})
     return "\n".join(lines + _changes("Version of", golden.versions, versions()))
 
 
@@ -203,7 +203,11 @@ def _replay(env: Env, index: int, episode: Episode, tolerance: float) -> Iterato
 def _redraw(task: Task, index: int, episode: Episode, tolerance: float) -> Iterator[str]:
     tape = market_tape(task, index, episode.seed)
     for name in sorted(episode.tape, key=lambda name: name != "price"):
-        yield from _gaps(name, episode.tape[name], tape.get(name, []), tolerance)
+        recorded = episode.tape[name]
+        now = tape.get(name, [])
+        if len(recorded) == 1 and now:  # one value for all, which a replay of the file writes at every step
+            recorded = recorded * len(now)
+        yield from _gaps(name, recorded, now, tolerance)
 
 
 def _gaps(

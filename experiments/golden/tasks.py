@@ -1,41 +1,73 @@
 """What a golden file knows of a qdesk env: the keywords that rebuild it, and the tapes under its episodes."""
 
 import json
-from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from ...envs import TASKS, SingleEnv, Task, make_task
 from ...envs.core.batch import Batch
 from ...envs.core.config import Config, unknown
-from ...envs.markets import MARKETS, Featured, Paths, Replay, draw
+from ...envs.markets import MARKETS, Featured, Market, Paths, Replay, draw
 from ...storage.envelope import Document
+from ..tasks.registry import kit_for
 from .file import Episode, Golden
 
+RESERVED_COLUMNS = {"self", "prices", "shuffle", "observed"}
+"""The parameters of `Paths`, which takes its columns as keywords too."""
 
-def describe(task: Task) -> tuple[Document | None, bool]:
+
+def describe(env: SingleEnv) -> tuple[Document | None, bool]:
     """A golden file's `env` and `replayed`. Defaults are left out, so that a changed default is caught."""
-    ids = [name for name, kind in TASKS.items() if type(task) is kind]
-    if not ids:
+    task = env.task
+    if TASKS.get(task.id) is not type(task):
         return None, False
-    env = {"id": ids[0]} | _plain(task.config)
-    try:
-        json.dumps(env)
-    except TypeError:
-        del env["market"]
-        return env, True
-    return env, False
+    settings = {"id": task.id} | _given_settings(task.config)
+    if _is_json(settings):
+        return settings, False
+
+    # A user's simulator need not be a config. If it was asked for by name, that rebuilds it.
+    as_asked = env.spec.kwargs.get("market") if env.spec else None
+    if as_asked and _is_json(as_asked) and not isinstance(task.market, Replay):
+        return settings | {"market": as_asked}, False
+    del settings["market"]
+    return settings, True
 
 
-def _plain(value: Any) -> Any:
+def _given_settings(config: Config) -> Document:
+    names = config.model_fields_set | {"kind"}
+    return {name: _plain(value) for name, value in config if name in names}
+
+
+def _plain(value: object) -> object:
+    """A setting as JSON values. A market that has no name stays an object."""
     if isinstance(value, Featured):  # features change observations, never rewards
         return _plain(value.base)
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
-    if isinstance(value, Config) and (type(value) in MARKETS.values() or not hasattr(value, "sample")):
-        names = value.model_fields_set | {"kind"}
-        return {name: _plain(item) for name, item in value if name in names}
+    if not isinstance(value, Config):
+        return value
+    if not isinstance(value, Market):
+        return _given_settings(value)
+    for kind, maker in MARKETS.items():
+        if maker is type(value):
+            return {"kind": kind} | _given_settings(value)
     return value
+
+
+def _is_json(value: object) -> bool:
+    try:
+        json.dumps(value)
+    except TypeError:
+        return False
+    return True
+
+
+def env_of(task: Task, keywords: Document) -> SingleEnv:
+    """An env that, like one from `gym.make`, remembers the keywords that it was asked for with."""
+    env = SingleEnv(task)
+    env.spec = EnvSpec(task.id, kwargs=keywords)
+    return env
 
 
 def build(env: Document) -> SingleEnv:
@@ -44,24 +76,38 @@ def build(env: Document) -> SingleEnv:
     name = settings.pop("id", None)
     if name not in list(TASKS):
         raise ValueError(unknown("env id", name, list(TASKS)))
-    return SingleEnv(make_task(name, **settings))
+    return env_of(make_task(name, **settings), settings)
+
+
+def restored(golden: Golden) -> Golden:
+    """The recording with any setting stated that its env assumed then, and would ask for now."""
+    if golden.env is None:
+        return golden
+    kit = kit_for(str(golden.env.get("id")))
+    return golden.model_copy(update={"env": kit.restore(golden.env, golden.episodes[0].tape)})
 
 
 def rebuild(golden: Golden) -> SingleEnv:
     """The env that a file describes."""
-    if golden.env is None:
+    env = restored(golden).env
+    if env is None:
         raise ValueError("only the test that recorded it can make its env; check it with pytest")
-    if not golden.replayed:
-        return build(golden.env)
-    tapes = [episode.tape for episode in golden.episodes]
-    if any("price" not in tape or tape.keys() != tapes[0].keys() for tape in tapes):
+    if golden.replayed:
+        env = env | {"market": _stored_market(golden.episodes)}
+    return build(env)
+
+
+def _stored_market(episodes: list[Episode]) -> Paths:
+    names = episodes[0].tape.keys()
+    if "price" not in names or any(episode.tape.keys() != names for episode in episodes):
         raise ValueError("every episode needs a tape with the same columns, price among them")
-    columns: Document = {
-        name: [np.broadcast_to(tape[name], len(tape["price"])) for tape in tapes] for name in tapes[0]
-    }
-    if clash := columns.keys() & {"self", "prices", "shuffle", "observed"}:
+    if clash := names & RESERVED_COLUMNS:
         raise ValueError(f"a tape cannot have a column named {min(clash)!r}")
-    return build(golden.env | {"market": Paths(columns.pop("price"), **columns)})
+    columns: Document = {name: [] for name in names}
+    for episode in episodes:
+        for name, values in episode.tape.items():
+            columns[name].append(np.broadcast_to(values, len(episode.tape["price"])))
+    return Paths(columns.pop("price"), **columns)
 
 
 def in_order(task: Task) -> bool:

@@ -118,10 +118,11 @@ class Plan:
         essence = settings | {"description": ""}
         if config.data:
             essence["data"] = settings["data"] | hashes
+        inputs = [file for path in paths.values() for file in _files_at(path)]
         trials = []
         for seed in self.sweep.seeds:
             key = digest([*self._code, essence | {"seed": seed}])[:KEY_LENGTH]
-            trials.append(Trial(key, settings | {"seed": seed}, paths))
+            trials.append(Trial(key, settings | {"seed": seed}, paths, inputs))
         return Point(values, trials, objective=objective)
 
     def _source(self) -> Path | Document:
@@ -137,12 +138,23 @@ class Plan:
         return overrides
 
     def _hash(self, path: str) -> str:
+        """A file's own hash or, for a folder, that of the names and hashes of its files."""
+        if Path(path).is_dir():
+            inside = {str(Path(file).relative_to(path)): self._hash(file) for file in _files_at(path)}
+            return digest(inside)
         if path not in self.files:
             if not Path(path).is_file():
                 raise ValueError(f"{path} is not a file")
             self.files[path] = Path(path).read_bytes()
             self._hashes[path] = _sha256(self.files[path])
         return self._hashes[path]
+
+
+def _files_at(path: str) -> list[str]:
+    """The file itself, or all those under a folder."""
+    if not Path(path).is_dir():
+        return [path]
+    return sorted(str(each) for each in Path(path).rglob("*") if each.is_file())
 
 
 def _given_paths(config: RunConfig) -> dict[str, str]:

@@ -46,11 +46,9 @@ class Trial:
     config: Document
     """Plain data, since it may name classes that a worker has yet to import."""
     paths: dict[str, str]
-    """The user's data files, by their field of `[data]`."""
-
-    @property
-    def inputs(self) -> list[str]:
-        return list(self.paths.values())
+    """The user's data files or folders, by their field of `[data]`."""
+    inputs: list[str]
+    """Every file at or under those paths."""
 
     def run(self, files: Files) -> Trained:
         """Train, and evaluate on validation alone."""
@@ -71,8 +69,11 @@ class Trial:
         copies: dict[str, str] = {}
         for field, path in self.paths.items():
             copy = scratch / field / Path(path).name
-            copy.parent.mkdir()
-            copy.write_bytes(files[path])
+            for file in self.inputs:
+                if Path(file).is_relative_to(path):
+                    target = copy / Path(file).relative_to(path)
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    target.write_bytes(files[file])
             copies[field] = str(copy)
         try:
             past = config.kit.source.fit(replace(config.recipe, data=config.data.model_copy(update=copies)))
