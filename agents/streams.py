@@ -16,5 +16,5 @@ def stream(seed: int, *purpose: int) -> np.random.SeedSequence:
 
 
 def sample_size(task: Task, rows: int) -> int:
-    """How many episodes of `task` make about `rows` steps."""
-    return max(rows // task.clock.steps, MIN_EPISODES)
+    """How many episodes of `task` make about `rows` steps, or fewer if its steps are slow."""
+    return max(rows // (task.clock.steps * task.thrift), MIN_EPISODES)

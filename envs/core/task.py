@@ -77,6 +77,8 @@ class Task(ABC, Generic[ConfigType]):
     trade; or tracks a `delta` observation, the action being a place between the limits."""
     own_names: ClassVar[tuple[str, ...]] = ()
     """The observations that depend on the agent's trades. The rest belong to the market."""
+    thrift: int = 1
+    """Above 1 where a step is slow: the samples that validate, tune and draw are so many times smaller."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

@@ -19,6 +19,8 @@ from .replay import SIGNS, BookReplay
 from .replaying import FillRule
 from .stepping import ORDER_SIZE, SETTINGS
 
+_SIMULATED_THRIFT = 10  # a simulated step is about a hundred events
+
 _NO_BINS = dict.fromkeys(rules.Observation._fields, UNUSED)
 _ONE_LOT_BINS = _NO_BINS | {
     "inventory": Bins(count=2, low=-0.99, high=1.01),
@@ -82,6 +84,8 @@ class OrderBook(Task[OrderBookConfig]):
         if isinstance(self.market, BookReplay):
             self._lot_units = self.market.lot
             self._check_depth(self.market)
+        else:
+            self.thrift = _SIMULATED_THRIFT
         tick_on_order = config.lots * self.market.lot * self.market.tick
         self._source = self._flow_source()
         return Declaration(
