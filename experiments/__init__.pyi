@@ -1,3 +1,5 @@
+from .comparison.comparing import compare as compare
+from .comparison.result import Comparison as Comparison
 from .kit.acting import Acting as Acting
 from .kit.columns import Columns as Columns
 from .kit.kit import Kit as Kit

@@ -1,0 +1,1 @@
+"""`compare`: anyone's policies in the same table and report as a run's agent."""
