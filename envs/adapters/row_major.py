@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.compiled import formula, kernel
+from ..core.compiled import disjoint_kernel, formula
 from ..core.tape import Array
 
 _FEW_VALUES = 2048  # below this, NumPy's own copy is quicker than calling a kernel
@@ -24,7 +24,7 @@ def _interleave(obs: Array, rows: Array, width: int) -> None:
             rows[lane * np.uint64(width) + k] = obs[k, lane]
 
 
-@kernel
+@disjoint_kernel
 def _transpose(obs: Array, rows: Array) -> None:
     """The usual widths are spelled out: a loop of known length compiles to vector shuffles."""
     width = len(obs)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from numpy import ndarray  # by name, since looking it up in NumPy is a twentieth of a step
 
 from ..core.compiled import entry_point
 from ..core.engine import DrivenOne
@@ -42,6 +43,7 @@ class SingleEnv(gym.Env[Array, Any]):
         self._parameters["t"] = task.clock.steps  # no episode is running
         self._request = DISCRETE if task.discrete else CONTINUOUS
         self._plain_action = int if task.discrete else None
+        self._takes_one_number = task.action_size == 1
         self._position_name, _, *self._further_names = task.info_rows
         self._has_extras = bool(self._further_names) or render_mode is not None
         self._trail: list[Info] = []
@@ -99,10 +101,10 @@ class SingleEnv(gym.Env[Array, Any]):
     def _read(self, action: Any) -> float:
         """The action's first number. Any others go straight into the lane."""
         try:
-            if type(action) is np.int64:
-                return float(action)
-            if self.task.action_size == 1:
-                return np.asarray(action).item() + 0.0  # the sum refuses text
+            if self._takes_one_number:
+                if type(action) is ndarray:
+                    return action.item() + 0.0  # the sum refuses text
+                return float(action) if type(action) is np.int64 else np.asarray(action).item() + 0.0
             orders = np.asarray(action, dtype=float).reshape(self.task.action_size)
         except (TypeError, ValueError):
             raise ValueError(f"the action must fit {self.action_space}, not {action!r:.80}") from None

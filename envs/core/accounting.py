@@ -10,7 +10,6 @@ import numpy as np
 
 from .compiled import formula
 from .layout import ACCOUNT, BOUND
-from .objectives import step_charge
 from .rules import clip
 from .tape import Array
 
@@ -89,18 +88,6 @@ def keep_within_limits(p: Record, lanes: Array, order: int, instruments: int, bl
         high = p.limits[k, 1]
         for i in block:
             targets[i] = clip(targets[i], low, high)
-
-
-@formula
-def reward_step(p: Record, lanes: Array, block: Block) -> None:
-    """The reward under a per-step objective."""
-    reward = lanes[ACCOUNT.reward]
-    trading_cost = lanes[ACCOUNT.trading_cost]
-    pnl = lanes[ACCOUNT.pnl]
-    penalty = p.penalty
-    per_unit = -1 / p.reward_scale
-    for i in block:
-        reward[i] = step_charge(trading_cost[i], pnl[i], penalty) * per_unit
 
 
 @formula

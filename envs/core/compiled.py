@@ -2,22 +2,30 @@
 
 import sys
 import zlib
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, wraps
 from numbers import Number
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from llvmlite.ir import IRBuilder
+from numba import njit, types
+from numba.core.base import BaseContext
 from numba.core.dispatcher import Dispatcher
-from numba.extending import register_jitable
+from numba.extending import lower_builtin, register_jitable, type_callable
+
+from .pipelines import DisjointKernelCompiler, FormulaCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # No fastmath and no threads: results are the same on any CPU count, and kernels survive a fork.
 # Kernels allocate nothing, so they run without reference counting, which would double a single step's time.
-OPTIONS: Any = {"error_model": "numpy", "_nrt": False}
+OPTIONS: Any = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+INLINED: Any = OPTIONS | {"forceinline": True, "pipeline_class": FormulaCompiler}
+
+Generator = Callable[[BaseContext, IRBuilder, Any, Sequence[Any]], Any]
+"""`(context, builder, signature, arguments)`: writes LLVM's code for one call."""
 
 _modules_with_formulas: set[str] = set()
 
@@ -25,11 +33,33 @@ _modules_with_formulas: set[str] = set()
 def formula(function: Function) -> Function:
     """Mark a function that stays plain Python for NumPy and torch callers, and compiles inside kernels."""
     _modules_with_formulas.add(function.__module__)
-    decorate = cast(Callable[[Function], Function], register_jitable(forceinline=True, **OPTIONS))
+    decorate = cast(Callable[[Function], Function], register_jitable(**INLINED))
     return decorate(function)
 
 
-def kernel(function: Function, *, closes_over: Iterable[Callable[..., object]] = ()) -> Function:
+def in_kernels(function: Callable[..., object], definition: Callable[..., tuple[Any, Generator]]) -> None:
+    """Have kernels write LLVM's code in place wherever their source calls `function`.
+
+    Args:
+        function: what Python callers run.
+        definition: from the types of the arguments to the call's signature and its code.
+    """
+    _modules_with_formulas.add(function.__module__)
+
+    @wraps(definition)
+    def signature_of(*arguments: Any) -> Any:
+        return definition(*arguments)[0]
+
+    def generate(context: BaseContext, builder: IRBuilder, signature: Any, arguments: Sequence[Any]) -> Any:
+        return definition(*signature.args)[1](context, builder, signature, arguments)
+
+    type_callable(function)(lambda _: signature_of)
+    lower_builtin(function, types.VarArg(types.Any))(generate)
+
+
+def kernel(
+    function: Function, *, closes_over: Iterable[Callable[..., object]] = (), disjoint: bool = False
+) -> Function:
     """Compile on first call, and cache on disk where a cache folder is writable.
 
     Numba notices edits to the kernel's own file only, so the cache's name also carries a checksum of
@@ -38,17 +68,25 @@ def kernel(function: Function, *, closes_over: Iterable[Callable[..., object]] =
     Args:
         function: the Python function to compile.
         closes_over: formulas that it holds in a closure, which its module's imports do not show.
+        disjoint: a promise that no array which it writes overlaps another argument. Its loops then
+            keep more in registers, and need no checks before their vector instructions.
     """
+    options = OPTIONS | {"pipeline_class": DisjointKernelCompiler if disjoint else KernelCompiler}
     _modules_with_formulas.add(function.__module__)
     modules = _reachable({function.__module__, *(each.__module__ for each in closes_over)})
     if not all(map(_has_source, modules)):
-        return cast(Function, njit(**OPTIONS)(function))
+        return cast(Function, njit(**options)(function))
     contents = [_fingerprint(name) for name in sorted(modules)]
     function.__qualname__ += f"_{zlib.crc32(repr(contents).encode()):x}"
     try:
-        return cast(Function, njit(cache=True, **OPTIONS)(function))
+        return cast(Function, njit(cache=True, **options)(function))
     except RuntimeError:  # a read-only install with no home folder
-        return cast(Function, njit(**OPTIONS)(function))
+        return cast(Function, njit(**options)(function))
+
+
+def disjoint_kernel(function: Function) -> Function:
+    """`kernel` with the promise `disjoint`, as a decorator."""
+    return kernel(function, disjoint=True)
 
 
 def entry_point(compiled: Function, *arguments: object) -> Function:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiled import formula, kernel
+from .compiled import kernel
 from .layout import ACCOUNT, Layout, Shape
-from .objectives import Anchors, Utility
+from .objectives import Utility
 from .rules import Rules
-from .stages import DISCRETE, START, advance
+from .stages import DISCRETE, START, advance, reward_step, reward_utility
 from .tape import Array
 
 _MODULES: dict[tuple[object, ...], ModuleType] = {}
@@ -27,11 +27,6 @@ class Kernels(NamedTuple):
 
     It gives the reward, which is NaN for a refusal, the first position, the cost, and whether it is done.
     """
-
-
-@formula
-def _no_utility(cost: float, anchors: Anchors) -> float:
-    return cost
 
 
 @cache
@@ -50,7 +45,8 @@ def compile_rules(rules: Rules, shape: Shape, utility: Utility | None) -> Kernel
         constants_row=layout.constants.start,
         has_own_shares=rules.from_shares is not None,
     )
-    view = _constants(observation=shape.observation, utility=utility or _no_utility)
+    reward = reward_utility if utility else reward_step
+    view = _constants(observation=shape.observation, utility=utility, reward=reward)
 
     def advance_all(
         parameters: Array, tape: Array, lanes: Array, obs: Array, t: int, first: int, request: int
@@ -74,8 +70,8 @@ def compile_rules(rules: Rules, shape: Shape, utility: Utility | None) -> Kernel
 
     for function in (advance_all, advance_one):
         function.__qualname__ = f"{function.__name__}_{task.__name__}_{view.__name__}"
-    used = [*formulas.values(), view.utility]
-    return Kernels(kernel(advance_all, closes_over=used), kernel(advance_one, closes_over=used))
+    used = [*formulas.values(), utility or reward]
+    return Kernels(*(kernel(each, closes_over=used, disjoint=True) for each in (advance_all, advance_one)))
 
 
 def _constants(**values: object) -> ModuleType:

@@ -9,7 +9,7 @@ Each function is written in Python, for callers outside kernels and for `NUMBA_D
 that as the code which Numba unrolls from the template's type.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -17,10 +17,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.base import BaseContext
-from numba.cpython.unsafe.tuple import tuple_setitem
-from numba.extending import intrinsic, overload
 
-from .compiled import OPTIONS, formula
+from .compiled import Generator, formula, in_kernels
 from .tape import Array
 
 Named = TypeVar("Named")
@@ -31,9 +29,15 @@ Rows = Sequence[Array]
 
 def leaves(named: object) -> list[object]:
     """The entries of nested tuples in order, without those that are None."""
-    if isinstance(named, tuple):
-        return [leaf for field in named for leaf in leaves(field)]
-    return [] if named is None else [named]
+    if not isinstance(named, tuple):
+        return [] if named is None else [named]
+    found = []
+    for field in named:
+        if isinstance(field, tuple):
+            found += leaves(field)
+        elif field is not None:
+            found.append(field)
+    return found
 
 
 def shaped(like: Named, values: Iterator[object]) -> Named:
@@ -64,6 +68,11 @@ def rows_among(tape: Array, places: Array, first: int, constants: Rows) -> Rows:
     return [tape[place, first:] if place >= 0 else constants[k] for k, place in enumerate(places)]
 
 
+def rows_at(grids: Sequence[Array], row: int, column: int) -> Rows:
+    """A row of each matrix, from a column on. A matrix that is too small repeats, as tiles do."""
+    return [grid[row % grid.shape[0], column % grid.shape[1] :] for grid in grids]
+
+
 def read(like: Named, rows: Rows, lane: int) -> Named:
     """One lane's numbers, in the shape of the template."""
     return shaped(like, (row[lane] for row in rows))
@@ -86,9 +95,7 @@ def _kept(like: object, values: object) -> list[Any]:
     return [] if like is None else [values]
 
 
-# What follows generates the same four functions as machine code.
-
-Generator = Callable[[BaseContext, ir.IRBuilder, Any, Sequence[Any]], Any]
+# What follows generates the same functions as machine code.
 
 
 def _count(like: types.Type) -> int:
@@ -109,8 +116,18 @@ def _bounded(builder: ir.IRBuilder, number: Any, limit: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", number, limit), limit, number)
 
 
-@intrinsic
-def _rows_from(_: object, like: Any, matrix: Any, start: Any) -> tuple[Any, Generator]:
+def _with_item(items: Any, index: Any, value: Any) -> tuple[Any, Generator]:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
+        entries = []
+        for k, entry in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
+            is_replaced = builder.icmp_signed("==", arguments[1], cgutils.intp_t(k))
+            entries.append(builder.select(is_replaced, arguments[2], entry))
+        return context.make_tuple(builder, items, entries)
+
+    return items(items, types.intp, items.dtype), generate
+
+
+def _rows_from(like: Any, matrix: Any, start: Any) -> tuple[Any, Generator]:
     pointers = types.UniTuple(types.CPointer(matrix.dtype), _count(like))
 
     def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
@@ -123,8 +140,7 @@ def _rows_from(_: object, like: Any, matrix: Any, start: Any) -> tuple[Any, Gene
     return pointers(like, matrix, types.intp), generate
 
 
-@intrinsic
-def _rows_among(_: object, tape: Any, places: Any, first: Any, constants: Any) -> tuple[Any, Generator]:
+def _rows_among(tape: Any, places: Any, first: Any, constants: Any) -> tuple[Any, Generator]:
     def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
         rows = []
         for k, constant in enumerate(cgutils.unpack_tuple(builder, arguments[3])):
@@ -137,8 +153,24 @@ def _rows_among(_: object, tape: Any, places: Any, first: Any, constants: Any) -
     return constants(tape, places, types.intp, constants), generate
 
 
-@intrinsic
-def _read(_: object, like: Any, rows: Any, lane: Any) -> tuple[Any, Generator]:
+def _rows_at(grids: Any, row: Any, column: Any) -> tuple[Any, Generator]:
+    pointers = types.UniTuple(types.CPointer(grids.dtype.dtype), len(grids))
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
+        rows = []
+        for grid in cgutils.unpack_tuple(builder, arguments[0]):
+            shape = cgutils.unpack_tuple(
+                builder, context.make_array(grids.dtype)(context, builder, grid).shape
+            )
+            rows.append(
+                _address(context, builder, grids.dtype, grid, *map(builder.urem, arguments[1:], shape))
+            )
+        return context.make_tuple(builder, pointers, rows)
+
+    return pointers(grids, types.intp, types.intp), generate
+
+
+def _read(like: Any, rows: Any, lane: Any) -> tuple[Any, Generator]:
     def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
         pointers = iter(cgutils.unpack_tuple(builder, arguments[1]))
 
@@ -155,10 +187,7 @@ def _read(_: object, like: Any, rows: Any, lane: Any) -> tuple[Any, Generator]:
     return like(like, rows, types.intp), generate
 
 
-@intrinsic
-def _write_within(
-    _: object, like: Any, rows: Any, lane: Any, values: Any, bound: Any
-) -> tuple[Any, Generator]:
+def _write_within(like: Any, rows: Any, lane: Any, values: Any, bound: Any) -> tuple[Any, Generator]:
     def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
         pointers = iter(cgutils.unpack_tuple(builder, arguments[1]))
 
@@ -180,17 +209,9 @@ def _write_within(
     return types.none(like, rows, types.intp, values, bound), generate
 
 
-def _in_kernels(function: Callable[..., object], generated: Callable[..., object]) -> None:
-    """Have kernels call `generated` wherever their source names `function`."""
-
-    def call(*arguments: object) -> object:
-        return generated(*arguments)
-
-    overload(function, jit_options=OPTIONS | {"forceinline": True}, strict=False)(lambda *_: call)
-
-
-_in_kernels(with_item, tuple_setitem)
-_in_kernels(rows_from, _rows_from)
-_in_kernels(rows_among, _rows_among)
-_in_kernels(read, _read)
-_in_kernels(write_within, _write_within)
+in_kernels(with_item, _with_item)
+in_kernels(rows_from, _rows_from)
+in_kernels(rows_among, _rows_among)
+in_kernels(rows_at, _rows_at)
+in_kernels(read, _read)
+in_kernels(write_within, _write_within)

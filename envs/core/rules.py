@@ -56,7 +56,8 @@ def positive_part(value: Number) -> Number:
 @formula
 def clip(value: Number, low: Number, high: Number) -> Number:
     """For one lane's numbers, not for arrays."""
-    return min(max(value, low), high)
+    raised = low if value < low else value
+    return high if raised > high else raised
 
 
 @formula

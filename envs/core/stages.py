@@ -3,7 +3,7 @@
 | Argument | Holds |
 |---|---|
 | `task` | the task's formulas, templates and rows, which `kernels.py` makes constants of the compiled code |
-| `view` | the template of its observation, and any terminal objective's `utility`, likewise |
+| `view` | the template of its observation, its `reward` stage and any `utility`, likewise |
 | `p` | the record of parameters |
 | `tape` | `(steps + 1, columns, episodes)`; the lanes are its episodes from `first` on |
 | `lanes` | `(rows, lanes)`, as `layout.py` lays it out |
@@ -19,7 +19,7 @@ from .accounting import Block, Record
 from .compiled import formula
 from .layout import ABSENT, ACCOUNT, BOUND
 from .named import Rows, read, rows_among, rows_from, write, write_within
-from .objectives import Anchors
+from .objectives import Anchors, step_charge
 from .tape import Array
 
 Compiled: TypeAlias = Any
@@ -50,7 +50,8 @@ def advance(
         return False
     count = lanes.shape[1]
     for begin in range(0, count, _BLOCK):
-        block = range(np.uint64(begin), np.uint64(min(begin + _BLOCK, count)))
+        end = begin + _BLOCK if begin + _BLOCK < count else count
+        block = range(np.uint64(begin), np.uint64(end))
         if request == START:
             _start(task, p, tape, lanes, first, block)
         elif steps_on:
@@ -170,12 +171,8 @@ def _adjust(task: Compiled, p: Record, tape: Array, lanes: Array, t: int, first:
 
 @formula
 def _reward(view: Compiled, p: Record, lanes: Array, block: Block) -> None:
-    has_control_variate = p.shock_column != ABSENT
-    if p.terminal:
-        _reward_utility(view, p, lanes, has_control_variate, block)
-    else:
-        accounting.reward_step(p, lanes, block)
-    if has_control_variate or p.withholds:
+    view.reward(view, p, lanes, block)
+    if p.shock_column != ABSENT or p.withholds:
         accounting.adjust_reward(p, lanes, block)
     accounting.book_cost(lanes, block)
 
@@ -218,7 +215,19 @@ def _withhold_unrealised(
 
 
 @formula
-def _reward_utility(view: Compiled, p: Record, lanes: Array, has_control_variate: bool, block: Block) -> None:
+def reward_step(view: Compiled, p: Record, lanes: Array, block: Block) -> None:
+    """The reward under a per-step objective."""
+    reward = lanes[ACCOUNT.reward]
+    trading_cost = lanes[ACCOUNT.trading_cost]
+    pnl = lanes[ACCOUNT.pnl]
+    penalty = p.penalty
+    per_unit = -1 / p.reward_scale
+    for i in block:
+        reward[i] = step_charge(trading_cost[i], pnl[i], penalty) * per_unit
+
+
+@formula
+def reward_utility(view: Compiled, p: Record, lanes: Array, block: Block) -> None:
     """The reward under a terminal objective: the fall in the utility of the cost so far."""
     anchors = read(_LIKE_ANCHORS, rows_from(_LIKE_ANCHORS, p.anchors, 0), 0)
     reward = lanes[ACCOUNT.reward]
@@ -229,7 +238,7 @@ def _reward_utility(view: Compiled, p: Record, lanes: Array, has_control_variate
     for i in block:
         after = view.utility(cost[i] + trading_cost[i] - pnl[i], anchors)
         reward[i] = (after - view.utility(cost[i], anchors)) * per_unit
-    if has_control_variate:  # weigh the noise by the utility's slope, which is known before the move
+    if p.shock_column != ABSENT:  # weigh the noise by the utility's slope, which is known before the move
         noise = lanes[ACCOUNT.noise]
         nudge = _SLOPE_STEP * anchors.spread
         for i in block:

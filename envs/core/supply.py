@@ -52,7 +52,7 @@ class Supply:
         block[:, :, :spare] = self._block[:, :, self._used :]
         for part in chunks(episodes, self.task.clock.steps):
             tape = self.task.sample(part.stop - part.start, rng, self._drawn + part.start, rich=False)
-            self.task.pack(tape, block[:, :, spare + part.start : spare + part.stop])
+            self.task.pack(tape, block, spare + part.start)
         self._block = block
         self._used = 0
         self._drawn += episodes

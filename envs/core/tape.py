@@ -62,7 +62,7 @@ class Clock(NamedTuple):
 
 def constant(value: float) -> Array:
     """A column that is the same at every step of every episode."""
-    return np.full((1, 1), float(value))
+    return np.array(value, float, ndmin=2)
 
 
 def full(tape: Tape, name: str) -> Array:

@@ -17,6 +17,7 @@ from .engine import Engine
 from .kernels import Kernels, compile_rules
 from .layout import ABSENT, ACCOUNT, BOUND, MAX_LEVELS, MAX_OBSERVATIONS, Layout, Settings, Shape
 from .named import leaves, shaped
+from .packing import pack_column
 from .rules import Number, Rules, State
 from .tape import Array, Clock, Tape
 from .task_config import TaskConfig
@@ -198,18 +199,18 @@ class Task(ABC, Generic[ConfigType]):
             prepared |= _noise(tape["price"], *self.known_moments.moments(self.clock, tape))
         return prepared
 
-    def pack(self, tape: Tape, out: Array | None = None) -> Array:
-        """The kernels' view of a prepared tape: `(steps + 1, columns, episodes)`."""
+    def pack(self, tape: Tape, out: Array | None = None, first: int = 0) -> Array:
+        """The kernels' view of a prepared tape: `(steps + 1, columns, episodes)`.
+
+        With `out`, the tape is written there, from episode `first` on.
+        """
         names = self.columns + self.features
         rows, episodes = tape["price"].shape
         packed = np.empty((rows, len(names), episodes)) if out is None else out
-        units = self._units
         for k, name in enumerate(names):
-            column = tape[name]
-            if not np.isfinite(column).all():
+            unit = self._units.get(name, 1.0) if k >= len(self.columns) else 1.0
+            if not pack_column(tape[name], unit, packed, k, slice(first, first + episodes)):
                 raise ValueError(f"column {name!r} of the tape is not finite; check the market's settings")
-            is_feature = k >= len(self.columns)
-            packed[:, k] = column / units[name] if is_feature and name in units else column
         return packed
 
     def row(self, columns: Mapping[str, Number]) -> Any:

@@ -5,9 +5,11 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
+from ..core.compiled import disjoint_kernel
 from ..core.tape import MAX_AMOUNT, Array
-from .black_scholes import Quote, knock_out
+from .black_scholes import Quote
 from .option import Option
+from .reflection import knock_out
 from .valuation import Valuation
 
 _CONTINUITY = 0.5826  # Broadie, Glasserman and Kou: move a barrier out by this many one-step s.d.
@@ -56,7 +58,8 @@ class KnockOut(Option):
             raise ValueError(
                 f"an episode starts at or beyond the {self.knock_out}-and-out barrier {self.barrier:g}"
             )
-        return np.logical_or.accumulate(hit, axis=0)
+        _carry_forward(hit)
+        return hit
 
     def quote(self, market: Valuation) -> Quote:
         first_price = market.path[:1]
@@ -77,7 +80,8 @@ class KnockOut(Option):
             rebate=self.rebate,
             gamma=market.gamma,
         )
-        return Quote(np.where(dead, self.rebate, value), delta, gamma)
+        np.copyto(value, self.rebate, where=dead)
+        return Quote(value, delta, gamma)
 
     def delta_range(self, move: float) -> tuple[float, float]:
         reach = _REACH * max(map(abs, super().delta_range(move)))
@@ -85,3 +89,11 @@ class KnockOut(Option):
 
     def price_levels(self, spot: float) -> dict[str, float]:
         return super().price_levels(spot) | {"barrier": self.barrier * self.unit(spot)}
+
+
+@disjoint_kernel
+def _carry_forward(hit: Array) -> None:
+    """Once true, a column stays true. NumPy's own accumulation down the rows is many times slower."""
+    for t in range(1, len(hit)):
+        for i in range(hit.shape[1]):
+            hit[t, i] |= hit[t - 1, i]

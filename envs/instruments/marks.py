@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.compiled import disjoint_kernel
 from ..core.tape import Array, Clock, Tape
 from .black_scholes import Quote
 from .instrument import Instrument
@@ -81,10 +82,18 @@ class Marker:
             is_open = is_open & ~instrument.ended(market)
         elif expiry >= self.clock.steps:
             return Marks(quote, is_open)
-        return Marks(self._closed(quote, is_open), is_open)
+        return Marks(_closed(quote, is_open), is_open)
 
-    def _closed(self, quote: Quote, is_open: Array) -> Quote:
-        """Once closed, an instrument keeps the value that it closed at, and has no Greeks."""
-        last_open = np.minimum(self._steps, is_open.sum(axis=0))
-        value = np.take_along_axis(quote.value, np.broadcast_to(last_open, quote.value.shape), axis=0)
-        return Quote(value, quote.delta * is_open, quote.gamma * is_open)
+
+def _closed(quote: Quote, is_open: Array) -> Quote:
+    """Once closed, an instrument keeps the value that it closed at, and has no Greeks."""
+    value = np.array(quote.value, float, order="C")
+    _hold(value, np.broadcast_to(is_open, value.shape).copy())
+    return Quote(value, quote.delta * is_open, quote.gamma * is_open)
+
+
+@disjoint_kernel
+def _hold(value: Array, is_open: Array) -> None:
+    for t in range(1, len(value)):
+        for i in range(value.shape[1]):
+            value[t, i] = value[t, i] if is_open[t - 1, i] else value[t - 1, i]

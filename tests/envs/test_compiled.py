@@ -73,3 +73,16 @@ def test_kernels_run_where_no_cache_can_be_written():
         "print(european(100.0, 100, 1, 0.2).value.round(4))"
     )
     assert python(code) == "[7.9656]"
+
+
+def test_compiling_is_announced_once_and_only_when_it_happens(tmp_path):
+    (tmp_path / "pair.py").write_text(
+        "from qdesk.envs.core.compiled import kernel\n"
+        "@kernel\ndef one():\n    return 1\n"
+        "@kernel\ndef two():\n    return 2\n"
+    )
+    command = [sys.executable, "-c", "import gc, pair; print(pair.one() + pair.two(), gc.isenabled())"]
+    for lines in (1, 0):
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+        assert run.stdout == "3 True\n"
+        assert run.stderr.count("qdesk: compiling") == len(run.stderr.splitlines()) == lines

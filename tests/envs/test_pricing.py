@@ -9,7 +9,8 @@ from scipy.special import ndtr
 
 from qdesk.envs import Clock
 from qdesk.envs.instruments import European
-from qdesk.envs.instruments.black_scholes import european, knock_out
+from qdesk.envs.instruments.black_scholes import european
+from qdesk.envs.instruments.reflection import knock_out
 from qdesk.envs.markets import SABR, Heston, Merton
 
 TODAY, YEAR = ql.Date(4, 1, 2027), ql.Actual360()

@@ -6,9 +6,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.compiled import kernel
+from ...core.compiled import disjoint_kernel
 from ...core.config import Config
 from ...core.tape import Array, Clock, Numbers, Tape, constant
+from .stream import Stream, drawing, normal
 
 RUIN = math.log(1e-30)
 """The log return at which a price counts as worthless. Much lower, and the squares in Greeks underflow."""
@@ -19,13 +20,13 @@ _WIDEST_LOG_RETURN = math.log(1e100)
 """A float holds the square of a price that has moved by this much."""
 
 
-@kernel
-def _walk(rng: np.random.Generator, out: Array, keep: float, drift: float, scale: float) -> None:
+@disjoint_kernel
+def _walk(stream: Stream, out: Array, keep: float, drift: float, scale: float) -> None:
     for t in range(1, out.shape[0]):
         before = out[t - 1]
         row = out[t]
         for i in range(row.size):
-            row[i] = keep * before[i] + drift + scale * rng.standard_normal()
+            row[i] = keep * before[i] + drift + scale * normal(stream)
 
 
 def walk(
@@ -43,7 +44,7 @@ def walk(
     """
     out = np.empty(shape)
     out[0] = start
-    _walk(rng, out, float(keep), float(drift), float(scale))
+    drawing(rng, _walk, out, float(keep), float(drift), float(scale))
     return out
 
 
@@ -54,10 +55,18 @@ def normals(rng: np.random.Generator, rows: int, episodes: int) -> Array:
 
 def accumulate(moves: Array) -> Array:
     """The running sum of `(steps, episodes)` moves, starting from zero: `(steps + 1, episodes)`."""
-    total = np.zeros((len(moves) + 1, moves.shape[1]))
-    for t, row in enumerate(moves):  # several times faster than cumsum down the first axis
-        np.add(total[t], row, out=total[t + 1])
+    total = np.empty((len(moves) + 1, moves.shape[1]))
+    total[0] = 0.0
+    _accumulate(moves, total)
     return total
+
+
+@disjoint_kernel
+def _accumulate(moves: Array, total: Array) -> None:
+    """Several times faster than `cumsum` down the first axis."""
+    for t in range(len(moves)):
+        for i in range(moves.shape[1]):
+            total[t + 1, i] = total[t, i] + moves[t, i]
 
 
 def compound(spot: float, log_return: Array) -> Array:

@@ -5,9 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.compiled import kernel
+from ...core.compiled import disjoint_kernel, formula
+from ...core.rules import Number
 from ...core.tape import Array, Numbers
 from ...instruments import European, Quote
+from ...instruments.black_scholes import Outlook, log_ratio, mixed, vanilla_and_digital
+from ...instruments.elementary import log
+from ...instruments.elementwise import Elementwise
 
 # The table's axes are time, volatility, and z = log(F / K) in standard deviations. Nodes are even in the
 # roots of the first two and in arcsinh(z / _STRETCH), so they crowd where the correction bends most.
@@ -19,6 +23,11 @@ _STRETCH = 0.5
 _REACH = 4.0
 """The last arcsinh(z / _STRETCH): 13.6 standard deviations, where the correction is taken as zero."""
 
+# How far apart neighbours on each axis lie, in the flattened table.
+_NEXT_STRIKE = 3
+_NEXT_LEVEL = _STRIKES * _NEXT_STRIKE
+_NEXT_TIME = _LEVELS * _NEXT_LEVEL
+
 # The highest volatility in the table is a margin over the usual level, plus so many times vol_of_vol
 # over the time that the variance takes to settle: 7 deviations of the volatility.
 _LEVEL_MARGIN = 1.5
@@ -28,9 +37,8 @@ _NOISE_MARGIN = 3.5
 _FREQUENCIES = 600
 _FREQUENCY_STEP = 0.1
 
-_NO_TIME = 1e-300
 _NO_DEVIATION = 1e-12
-"""With `_NO_TIME`, what is divided by at expiry in place of zero."""
+"""The least that is divided by."""
 _LAST_CELL = 1.000001
 """Taken from an axis's length, it gives the last index that still has a node above it."""
 
@@ -58,29 +66,92 @@ class _Table(NamedTuple):
 
 def heston_quote(model: Dynamics, option: European, volatility: Numbers) -> Quote:
     """A European option under Heston, where `volatility` is the root of the model's variance now."""
-    spot, strike, years, rate, dividend, sign, digital, _ = option
-    deviation = np.sqrt(model.total_variance(np.square(volatility), years))
-    mean_volatility = deviation / np.sqrt(np.maximum(years, _NO_TIME))
-    plain = option._replace(gamma=True).at(mean_volatility)
+    spot, strike, years, rate, dividend, sign, digital, gamma = option
+    outlook = Outlook.of(years, 0.0, rate, dividend)
+    outlook = outlook._replace(deviation=np.sqrt(model.total_variance(np.square(volatility), years)))
+    distance = log_ratio(spot, strike)
     longest = float(np.max(years))
     if not longest:
-        return plain
+        return option.at(0.0)
 
     table = _table(model, longest, digital)
-    per_deviation = np.where(deviation > 0, 1 / np.maximum(deviation, _NO_DEVIATION), 0.0)
-    z = (np.log(spot / strike) + (rate - dividend) * years) * per_deviation
-    place = np.empty((3, *plain.value.shape))
-    place[0] = np.sqrt(years / longest) * _TIMES - 1
-    place[1] = np.sqrt(volatility / table.highest_volatility) * (_LEVELS - 1)
-    place[2] = (np.arcsinh(z / _STRETCH) / _REACH + 1) * (_STRIKES - 1) / 2
-    _interpolate(table.corrections, place.reshape(3, -1))
-    correction, slope_in_z, bend_in_z = place
+    time = np.sqrt(years / longest) * _TIMES - 1
+    place = _PLACE(_Point(time, volatility, table.highest_volatility, distance, outlook))
+    _interpolate(table.corrections.reshape(-1), place.reshape(3, -1))
+    quote = _DIGITAL if digital else _VANILLA
+    return Quote.of(quote(_Terms(spot, strike, distance, sign, outlook, Quote(*place))), gamma=gamma)
 
-    # By parity a put's correction is the call's, and a digital put's is minus the digital call's.
-    size = np.exp(-rate * years) * (sign * (deviation > 0) if digital else strike * deviation)
-    slope = slope_in_z * size * per_deviation  # in the log of the spot
-    bend = bend_in_z * size * per_deviation**2
-    return plain.plus(Quote(correction * size, slope / spot, (bend - slope) / np.square(spot)))
+
+class _Point(NamedTuple):
+    time: Number
+    """A fractional index of the table."""
+    volatility: Number
+    highest_volatility: Number
+    log_ratio: Number
+    """log(spot / strike)."""
+    outlook: Outlook
+
+
+class _Terms(NamedTuple):
+    spot: Number
+    strike: Number
+    log_ratio: Number
+    sign: Number
+    outlook: Outlook
+    correction: Quote
+    """As the table holds it, with derivatives in z."""
+
+
+@formula
+def _per_deviation(outlook: Outlook) -> float:
+    return 1 / max(outlook.deviation, _NO_DEVIATION) if outlook.deviation > 0 else 0.0
+
+
+@formula
+def _on_axis(index: float, nodes: int) -> float:
+    """A fractional index that has a node on either side. NaN becomes 0."""
+    return min(index, nodes - _LAST_CELL) if index > 0 else 0.0
+
+
+@formula
+def _place(point: _Point) -> tuple[float, float, float]:
+    """The point's fractional index on each axis of the table."""
+    level = np.sqrt(point.volatility / point.highest_volatility) * (_LEVELS - 1)
+    z = (point.log_ratio + point.outlook.log_growth) * _per_deviation(point.outlook)
+    stretched = z * (1 / _STRETCH)
+    arcsinh = np.copysign(log(abs(stretched) + np.sqrt(stretched * stretched + 1)), z)
+    strike = (arcsinh * (1 / _REACH) + 1) * ((_STRIKES - 1) / 2)
+    return _on_axis(point.time, _TIMES), _on_axis(level, _LEVELS), _on_axis(strike, _STRIKES)
+
+
+@formula
+def _corrected(plain: Quote, size: float, terms: _Terms) -> Quote:
+    """The Black-Scholes quote with `size` units of the table's correction, paid at expiry."""
+    per_deviation = _per_deviation(terms.outlook)
+    slope = terms.correction.delta * per_deviation  # in the log of the spot
+    bend = terms.correction.gamma * per_deviation * per_deviation
+    per_spot = 1 / terms.spot
+    correction = Quote(terms.correction.value, slope * per_spot, (bend - slope) * per_spot * per_spot)
+    return mixed(plain, 1.0, correction, size * terms.outlook.discount)
+
+
+@formula
+def _vanilla(terms: _Terms) -> Quote:
+    """By parity, a put's correction is the call's."""
+    plain, _ = vanilla_and_digital(terms.spot, terms.strike, terms.log_ratio, terms.sign, terms.outlook)
+    return _corrected(plain, terms.strike * terms.outlook.deviation, terms)
+
+
+@formula
+def _digital(terms: _Terms) -> Quote:
+    """By parity, a put's correction is minus the call's."""
+    _, plain = vanilla_and_digital(terms.spot, terms.strike, terms.log_ratio, terms.sign, terms.outlook)
+    return _corrected(plain, terms.sign if terms.outlook.deviation > 0 else 0.0, terms)
+
+
+_PLACE = Elementwise(_place, outputs=3)
+_VANILLA = Elementwise(_vanilla, outputs=3)
+_DIGITAL = Elementwise(_digital, outputs=3)
 
 
 def _characteristic(model: Dynamics, u: Array, years: float, variance: Array) -> Array:
@@ -122,24 +193,36 @@ def _table(model: Dynamics, longest: float, digital: bool) -> _Table:
     return _Table(corrections, highest)
 
 
-@kernel
+@disjoint_kernel
 def _interpolate(table: Array, place: Array) -> None:
-    """Overwrite each column of fractional indices with the table's three values there."""
+    """Overwrite each column of fractional indices with the three values there of the flattened table."""
     for n in range(place.shape[1]):
-        time = min(max(place[0, n], 0.0), _TIMES - _LAST_CELL)
-        level = min(max(place[1, n], 0.0), _LEVELS - _LAST_CELL)
-        strike = 0.0 if np.isnan(place[2, n]) else min(max(place[2, n], 0.0), _STRIKES - _LAST_CELL)
-        i = int(time)
-        j = int(level)
-        k = int(strike)
-        correction = slope = bend = 0.0
-        for di in range(2):
-            for dj in range(2):
-                for dk in range(2):
-                    weight = (1 - abs(time - i - di)) * (1 - abs(level - j - dj)) * (1 - abs(strike - k - dk))
-                    correction += weight * table[i + di, j + dj, k + dk, 0]
-                    slope += weight * table[i + di, j + dj, k + dk, 1]
-                    bend += weight * table[i + di, j + dj, k + dk, 2]
-        place[0, n] = correction
-        place[1, n] = slope
-        place[2, n] = bend
+        time = int(place[0, n])
+        level = int(place[1, n])
+        strike = int(place[2, n])
+        later = place[0, n] - time
+        higher = place[1, n] - level
+        farther = place[2, n] - strike
+        corner = time * _NEXT_TIME + level * _NEXT_LEVEL + strike * _NEXT_STRIKE
+        for order in range(3):
+            before = _across_levels(table, corner + order, higher, farther)
+            after = _across_levels(table, corner + order + _NEXT_TIME, higher, farther)
+            place[order, n] = _between(before, after, later)
+
+
+@formula
+def _across_levels(table: Array, corner: int, higher: float, farther: float) -> float:
+    low = _across_strikes(table, corner, farther)
+    high = _across_strikes(table, corner + _NEXT_LEVEL, farther)
+    return _between(low, high, higher)
+
+
+@formula
+def _across_strikes(table: Array, corner: int, farther: float) -> float:
+    """Unsigned indices spare Numba's check for wrapping round."""
+    return _between(table[np.uint64(corner)], table[np.uint64(corner + _NEXT_STRIKE)], farther)
+
+
+@formula
+def _between(first: float, second: float, share: float) -> float:
+    return first + share * (second - first)

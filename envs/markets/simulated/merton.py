@@ -1,22 +1,25 @@
 """Merton's jump diffusion."""
 
 import math
+from collections.abc import Iterator
 from itertools import count
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
+from ...core.compiled import disjoint_kernel
 from ...core.config import Config
 from ...core.tape import Array, Clock, Tape, constant
 from ...instruments import European, Quote
-from .brownian import accumulate, compound, lognormal_moments, normals
+from ...instruments.black_scholes import Outlook, mixture
+from .brownian import compound, lognormal_moments
+from .stream import FEW_EVENTS, Stream, drawing, normal, poisson
 
 _NEGLIGIBLE = 1e-11
 """The weight at which the series for an option's price is cut off."""
 _NO_JUMPS = 1e-300
-_NO_TIME = 1e-12
-"""With `_NO_JUMPS`, what stands for zero at expiry, under a logarithm or a division."""
+"""What stands for zero at expiry, under a logarithm."""
 
 
 class Merton(Config):
@@ -47,13 +50,16 @@ class Merton(Config):
     def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
         """Episodes with `price` and `volatility`, which counts the jumps too."""
         years = clock.step_years
-        jumps = rng.poisson(self.intensity * years, (clock.steps, episodes))
+        jumps = self._jumps(clock, episodes, rng)
         return_from_jumps = self.intensity * math.expm1(self.jump_growth)
         trend = (self.drift - self.volatility**2 / 2 - return_from_jumps) * years
-        deviation = np.sqrt(self.volatility**2 * years + self.jump_std**2 * jumps)
-        moves = trend + self.jump_mean * jumps + deviation * normals(rng, clock.steps, episodes)
+        calm = (trend, self.volatility**2 * years)
+        jump = (float(self.jump_mean), float(self.jump_std**2))
+        log_return = np.empty((clock.steps + 1, episodes))
+        log_return[0] = 0.0
+        drawing(rng, _walk_with_jumps, log_return, jumps, calm, jump)
         annual_variance = self.volatility**2 + self.intensity * (self.jump_mean**2 + self.jump_std**2)
-        return {"price": compound(self.spot, accumulate(moves)), "volatility": constant(annual_variance**0.5)}
+        return {"price": compound(self.spot, log_return), "volatility": constant(annual_variance**0.5)}
 
     def moments(self, clock: Clock, tape: Tape) -> tuple[Array, Array]:
         """The mean and the variance of each price change."""
@@ -65,20 +71,52 @@ class Merton(Config):
 
     def option_quote(self, option: European, volatility: Array, clock: Clock) -> Quote:
         """Merton's series: Black-Scholes given the number of jumps, weighted by its chance."""
-        expected = self.intensity * np.asarray(option.years, dtype=float)
+        outlooks = self._outlooks(option)
+        return mixture(
+            option.spot, option.strike, outlooks, sign=option.sign, digital=option.digital, gamma=option.gamma
+        )
+
+    def _outlooks(self, option: European) -> Iterator[Outlook]:
+        """One for each number of jumps that matters."""
+        years = np.asarray(option.years, dtype=float)
+        plain = Outlook.of(years, self.volatility, option.rate, option.dividend)
+        expected = self.intensity * years
+        log_expected = np.log(np.maximum(expected, _NO_JUMPS))
         heaviest_term = float(expected.max()) * max(1, math.exp(self.jump_growth))
-        total = Quote(*np.zeros((3, 1)))
         for jumps in count():
-            log_chance = -expected - math.lgamma(jumps + 1) + jumps * np.log(np.maximum(expected, _NO_JUMPS))
-            chance = np.exp(log_chance)
-            growth = np.exp(jumps * self.jump_growth - expected * math.expm1(self.jump_growth))
-            if jumps > heaviest_term and np.max(chance * np.maximum(growth, 1)) < _NEGLIGIBLE:
-                break
-            variance = self.volatility**2 + jumps * self.jump_std**2 / np.maximum(option.years, _NO_TIME)
-            given = option._replace(spot=option.spot * growth).at(np.sqrt(variance))
-            total = Quote(
-                total.value + chance * given.value,
-                total.delta + chance * growth * given.delta,
-                total.gamma + chance * growth**2 * given.gamma,
+            chance = np.exp(-expected - math.lgamma(jumps + 1) + jumps * log_expected)
+            log_growth = jumps * self.jump_growth - expected * math.expm1(self.jump_growth)
+            growth = np.exp(log_growth)
+            if jumps > heaviest_term and (chance * np.maximum(growth, 1)).max() < _NEGLIGIBLE:
+                return
+            deviation = np.sqrt(plain.deviation**2 + jumps * self.jump_std**2)
+            yield Outlook(
+                deviation, plain.growth * growth, plain.log_growth + log_growth, plain.discount * chance
             )
-        return total
+
+    def _jumps(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Array:
+        """The number in each step, `(steps, episodes)`."""
+        expected = self.intensity * clock.step_years
+        if not 0 < expected < FEW_EVENTS:
+            return rng.poisson(expected, (clock.steps, episodes)).astype(float)
+        jumps = np.empty((clock.steps, episodes))
+        drawing(rng, _count_jumps, jumps.reshape(-1), math.exp(-expected))
+        return jumps
+
+
+@disjoint_kernel
+def _count_jumps(stream: Stream, jumps: Array, chance_of_none: float) -> None:
+    for i in range(jumps.size):
+        jumps[i] = poisson(stream, chance_of_none)
+
+
+@disjoint_kernel
+def _walk_with_jumps(
+    stream: Stream, log_return: Array, jumps: Array, calm: tuple[float, float], jump: tuple[float, float]
+) -> None:
+    """`calm` and `jump` are the mean and the variance of a step without jumps, and of one jump."""
+    for t in range(len(jumps)):
+        for i in range(jumps.shape[1]):
+            mean = calm[0] + jump[0] * jumps[t, i]
+            deviation = math.sqrt(calm[1] + jump[1] * jumps[t, i])
+            log_return[t + 1, i] = log_return[t, i] + (mean + deviation * normal(stream))

@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from ...core.compiled import disjoint_kernel
 from ...core.config import Config
 from ...core.tape import Array, Clock, Numbers, Tape, constant
 from .brownian import ArithmeticBrownian, GeometricBrownian, normals
 from .chain import Chain
+from .stream import Stream, drawing, normal, uniform
 
 Positive = Annotated[float, Field(gt=0, le=1e3)]
 
@@ -53,21 +55,16 @@ class Regimes(Config):
 
     def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
         """Episodes with `price`, `volatility`, `liquidity`, `true_regime` and the indicators."""
-        chance_of_flip = np.full((clock.steps + 1, 1), self.switch)
-        chance_of_flip[0] = 0.5  # either regime is as likely at the start
-        flipped = rng.random((clock.steps + 1, episodes)) < chance_of_flip
-        stressed = np.logical_xor.accumulate(flipped, axis=0)
-        tape = self._columns(stressed.astype(float))
+        stressed = np.empty((clock.steps + 1, episodes))
+        drawing(rng, _switch, stressed, float(self.switch))
+        tape = self._columns(stressed)
         tape["price"] = self.base.prices(clock, normals(rng, clock.steps, episodes), self._scale(tape))
         # The true volatility would give the regime away, so the column holds the long-run level.
         level = np.sqrt(np.mean(np.square(self.volatility)))
         tape["volatility"] = constant(self.base.annual_volatility(clock) * level)
-        shift = self.shift * tape["true_regime"]
         for name, unit in self.units.items():
-            indicator = normals(rng, clock.steps + 1, episodes)
-            indicator += shift
-            indicator *= unit
-            tape[name] = indicator
+            tape[name] = np.empty_like(stressed)
+            drawing(rng, _indicate, tape[name], stressed, float(self.shift), unit)
         return tape
 
     def moments(self, clock: Clock, tape: Tape) -> tuple[Numbers, Numbers]:
@@ -87,3 +84,19 @@ class Regimes(Config):
     def _scale(self, tape: Tape) -> Array:
         calm, wild = self.volatility
         return calm + (wild - calm) * tape["true_regime"][:-1]
+
+
+@disjoint_kernel
+def _switch(stream: Stream, stressed: Array, chance: float) -> None:
+    for i in range(stressed.shape[1]):
+        stressed[0, i] = uniform(stream) < 0.5  # either regime is as likely at the start
+    for t in range(1, len(stressed)):
+        for i in range(stressed.shape[1]):
+            stressed[t, i] = abs(stressed[t - 1, i] - (uniform(stream) < chance))
+
+
+@disjoint_kernel
+def _indicate(stream: Stream, indicator: Array, stressed: Array, shift: float, unit: float) -> None:
+    for t in range(len(stressed)):
+        for i in range(stressed.shape[1]):
+            indicator[t, i] = (normal(stream) + shift * stressed[t, i]) * unit
