@@ -1,77 +1,120 @@
 """The best hedge under geometric Brownian motion, by induction on a lattice of log prices."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ...envs import Hedging
+from ...envs.core.planning import exposure
 from ...envs.core.tape import Array, Tape
 from ...envs.markets import GeometricBrownian, underlying
-from .induction import Lattice, affordable, holding_charges, induct, position_grid
+from .induction import affordable, induct
+from .lattice import Branches, Exposure, Lattice, position_grid
 from .results import Optimum
+from .terminal import terminal_solution
 
-_POSITIONS = 81
-_LEVELS_A_STEP = 3
-_LEVELS_A_HORIZON = 30
-"""The fewest price levels in the s.d. of one step's move, and in that of the whole horizon's."""
-_FINER_FOR_JUMPS = 3
+
+class _Fineness(NamedTuple):
+    positions: int
+    levels_a_step: float
+    levels_a_horizon: float
+    """The fewest price levels in the s.d. of one step's move, and in that of the whole horizon's."""
+    step_reach: float
+    horizon_reach: float
+    """In standard deviations: how far one move can go, and how far the lattice goes from the first price."""
+
+
+_PER_STEP = _Fineness(positions=81, levels_a_step=3, levels_a_horizon=20, step_reach=6, horizon_reach=5)
+_TERMINAL = _Fineness(positions=41, levels_a_step=2, levels_a_horizon=12, step_reach=5, horizon_reach=4.5)
+_FINER_FOR_JUMPS = 4
 """A digital's payoff jumps, so its error falls only as fast as the spacing, not as its square."""
-_HORIZON_REACH = 5.5
-_STEP_REACH = 6
-"""In standard deviations: how far the lattice goes from the first price, and how far one move can."""
+
+
+class _Levels(NamedTuple):
+    """Log prices, `spacing` apart, and the normal move between them."""
+
+    mean: float
+    deviation: float
+    spacing: float
+    reach: int
+    """The levels on each side of the first price."""
+    farthest: int
+    """The most levels that one move can cross."""
 
 
 def hedging_optimum(task: Hedging) -> Optimum | None:
-    """The best hedge, where the price and the position are all that it needs to know."""
+    """The best hedge, where the price, the position and the cost so far are all that it needs to know."""
     market = underlying(task.market)
     if not isinstance(market, GeometricBrownian) or not market.volatility or not _price_tells_all(task):
         return None
-    steps = task.clock.steps
-    growth, variance = map(float, market.log_step(task.clock))
-    mean = growth - variance / 2
-    deviation = variance**0.5
-    spacing = deviation / max(_LEVELS_A_STEP, _LEVELS_A_HORIZON / steps**0.5)
-    if not all(leg.plain for leg in task.config.legs):
-        spacing = min(spacing, deviation * steps**0.5 / (_FINER_FOR_JUMPS * _LEVELS_A_HORIZON))
-    reach = math.ceil((_HORIZON_REACH * deviation * steps**0.5 + abs(mean) * steps) / spacing)
-    grid = position_grid(task, _POSITIONS)
-    if not affordable(steps, 2 * reach + 1, len(grid)):
+    objective = task.config.objective
+    fineness = _TERMINAL if objective.terminal else _PER_STEP
+    levels = _levels(task, market, fineness)
+    grid = position_grid(task, fineness.positions)
+    if not affordable(task.clock.steps, 2 * levels.reach + 1, len(grid)):
         return None
-    rule, value = induct(task, _lattice(task, mean, deviation, spacing, reach), grid, one_way=False)
-    return Optimum(rule, "backward induction", task.config.objective, value)
+    lattice = _lattice(task, levels)
+    if objective.terminal:
+        solved = terminal_solution(task, lattice, fineness.positions)
+    else:
+        solved = induct(task, lattice, grid)
+    return Optimum(solved.rule, "backward induction", objective, solved.value) if solved else None
 
 
 def _price_tells_all(task: Hedging) -> bool:
     config = task.config
-    if config.objective.terminal or config.marks != "model" or task.instruments > 1:
+    if config.marks != "model" or task.instruments > 1:
         return False
     return not any(leg.path_dependent or (leg.days or config.days) < config.days for leg in config.legs)
 
 
-def _lattice(task: Hedging, mean: float, deviation: float, spacing: float, reach: int) -> Lattice:
-    """`reach` levels on each side of the first price, `spacing` apart, for normal moves in its log."""
+def _levels(task: Hedging, market: GeometricBrownian, fineness: _Fineness) -> _Levels:
     steps = task.clock.steps
-    states = np.arange(2 * reach + 1)
-    price = np.tile(task.spot * np.exp((states - reach) * spacing), (steps + 1, 1))
+    growth, variance = map(float, market.log_step(task.clock))
+    mean = growth - variance / 2
+    deviation = variance**0.5
+    horizon = deviation * steps**0.5
+    levels_a_horizon = fineness.levels_a_horizon
+    if not all(leg.plain for leg in task.config.legs):
+        levels_a_horizon *= _FINER_FOR_JUMPS
+    spacing = min(deviation / fineness.levels_a_step, horizon / levels_a_horizon)
+    reach = math.ceil((fineness.horizon_reach * horizon + abs(mean) * steps) / spacing)
+    farthest = math.ceil((fineness.step_reach * deviation + abs(mean)) / spacing)
+    return _Levels(mean, deviation, spacing, reach, farthest)
+
+
+def _lattice(task: Hedging, levels: _Levels) -> Lattice:
+    """A move off the lattice earns what it really would, and then goes on from the last state."""
+    mean, deviation, spacing, reach, farthest = levels
+    priced = np.arange(-reach - farthest, reach + farthest + 1)
+    price = np.tile(task.spot * np.exp(priced * spacing), (task.clock.steps + 1, 1))
     price[0] = task.spot  # strikes are set from the first row
     prepared = task.prepare({"price": price, "volatility": task.probe["volatility"]}, rich=False)
-    columns = {name: np.broadcast_to(prepared[name], price.shape) for name in task.columns}
+    wide = {name: np.broadcast_to(prepared[name], price.shape) for name in task.columns}
+    columns = {name: column[:, farthest:-farthest] for name, column in wide.items()}
 
-    farthest = math.ceil((_STEP_REACH * deviation + abs(mean)) / spacing)
+    states = np.arange(2 * reach + 1)
     moves = np.arange(-farthest, farthest + 1)
-    chance = np.exp(-(((moves * spacing - mean) / deviation) ** 2) / 2)
-    chance /= chance.sum()
-    ahead = np.clip(states + moves[:, None], 0, states[-1])
-    transition = np.zeros((len(states), len(states)))
-    np.add.at(transition, (states, ahead), chance[:, None])
+    density = np.exp(-(((moves * spacing - mean) / deviation) ** 2) / 2)
+    chance = np.outer(density / density.sum(), np.ones(len(states)))
+    ahead = states + moves[:, None]
 
-    charges = []
-    for t in range(steps):
+    def exposure_at(t: int) -> Exposure:
         now = {name: column[t] for name, column in columns.items()}
-        then = {name: column[t + 1, ahead] for name, column in columns.items()}
-        charges.append(holding_charges(task, now, then, chance))
+        then = {name: column[t + 1, farthest + ahead] for name, column in wide.items()}
+        base, (gain,) = exposure(task, now, then)
+        return Exposure(base, gain)
 
     def locate(tape: Tape, t: int) -> Array:
         return np.clip(np.log(tape["price"][t] / task.spot) / spacing + reach, 0, states[-1])
 
-    return Lattice(columns, np.array(charges), transition, (states == reach).astype(float), locate)
+    return Lattice(
+        columns=columns,
+        truth=Branches.certain(len(states)),
+        moves=Branches(chance, np.clip(ahead, 0, states[-1])),
+        news=Branches.certain(len(states)),
+        exposure=exposure_at,
+        start=(states == reach).astype(float),
+        locate=locate,
+    )

@@ -1,6 +1,7 @@
 """The best way to work an order, and the bounds that hindsight gives: which method applies where."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -10,24 +11,34 @@ from ...envs.markets import ArithmeticBrownian, Regimes, VolumeCurve, offered, u
 from ...envs.rollout import Rule
 from ..baselines.rule_parts import cached, schedule
 from . import quadratic
-from .induction import Lattice, Solution, affordable, induct, position_grid
+from .induction import affordable, induct
+from .lattice import Lattice, position_grid
 from .liquidation_lattices import Model, brownian, inferring_regime, seeing_nothing, seeing_state
-from .results import Hindsight, Optimum
+from .results import Hindsight, Optimum, Solution
+from .terminal import terminal_solution
 
 _FEWEST_POSITIONS = 201
 _POSITIONS_A_STEP = 2
 """So that the last few trades, where the cost to go bends most, span several nodes."""
+_FEWEST_TERMINAL_POSITIONS = 61
+"""With the cost so far in the state, each position costs far more."""
 _VECTOR_WIDTH = 8
 """Fewer states than this take no less time."""
 
 
 def liquidation_optimum(task: Liquidation) -> Optimum | None:
-    """The best policy for a per-step objective, under arithmetic prices and with no cap."""
+    """The best policy under arithmetic prices and with no cap."""
     model = _solvable(task)
     if model is None:
         return None
     config = task.config
-    if isinstance(model, ArithmeticBrownian) and config.impact_exponent == 1 and not config.lot_size:
+    if config.objective.kind == "entropic" and isinstance(model, ArithmeticBrownian) and not model.drift:
+        # Nothing that happens is worth reacting to, so the cost is normal, and its risk is E + A Var / 2.
+        alike = task.replace(objective="mean-variance", risk_aversion=config.risk_aversion / 2)
+        best = liquidation_optimum(alike)
+        return best._replace(objective=config.objective) if best else None
+    linear = config.impact_exponent == 1 and not config.lot_size
+    if isinstance(model, ArithmeticBrownian) and linear and not config.objective.terminal:
         if config.transient_impact:
             return _by_quadratic_programme(task, model)
         if (
@@ -51,10 +62,10 @@ def liquidation_optimum(task: Liquidation) -> Optimum | None:
 def best_fixed_schedule(task: Liquidation) -> Rule | None:
     """The best schedule that ignores a market's signal or regimes; None if it has neither."""
     model = _solvable(task)
-    if model is None or isinstance(model, ArithmeticBrownian):
+    if model is None or isinstance(model, ArithmeticBrownian) or task.config.objective.terminal:
         return None
     solved = _solve(task, seeing_nothing(task, model))
-    return solved.rule if solved else None
+    return cast(Rule, solved.rule) if solved else None
 
 
 def liquidation_hindsight(task: Liquidation) -> Hindsight | None:
@@ -81,7 +92,7 @@ def _knows_depth(task: Liquidation) -> bool:
 def _solvable(task: Liquidation) -> Model | None:
     """The market's model, if the inventory and the model's own state are all that a policy needs."""
     model = underlying(task.market)
-    if task.config.objective.terminal or task.config.participation_cap or not _knows_depth(task):
+    if task.config.participation_cap or not _knows_depth(task):
         return None
     if isinstance(model, Model) and isinstance(brownian(model), ArithmeticBrownian):
         return model
@@ -89,11 +100,16 @@ def _solvable(task: Liquidation) -> Model | None:
 
 
 def _solve(task: Liquidation, lattice: Lattice) -> Solution | None:
-    steps = task.clock.steps
-    grid = position_grid(task, max(_FEWEST_POSITIONS, _POSITIONS_A_STEP * steps + 1))
-    if task.unplannable or not affordable(steps, max(len(lattice.start), _VECTOR_WIDTH), len(grid)):
+    if task.unplannable:
         return None
-    return induct(task, lattice, grid, one_way=True)
+    steps = task.clock.steps
+    positions = _POSITIONS_A_STEP * steps + 1
+    if task.config.objective.terminal:
+        return terminal_solution(task, lattice, max(_FEWEST_TERMINAL_POSITIONS, positions))
+    grid = position_grid(task, max(_FEWEST_POSITIONS, positions))
+    if not affordable(steps, max(len(lattice.start), _VECTOR_WIDTH), len(grid)):
+        return None
+    return induct(task, lattice, grid)
 
 
 def _by_quadratic_programme(task: Liquidation, market: ArithmeticBrownian) -> Optimum | None:

@@ -1,17 +1,37 @@
 """An order's market as a lattice, for each thing that the trader may know of its state."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...envs import Liquidation
+from ...envs.core.planning import exposure
 from ...envs.core.tape import Array, Tape
 from ...envs.markets import ArithmeticBrownian, GeometricBrownian, Regimes, Signal
 from ...envs.markets.simulated.chain import Chain
-from .induction import Lattice, holding_charges
+from .lattice import Branches, Exposure, Lattice
 
 Model = ArithmeticBrownian | Signal | Regimes
 
-UP_OR_DOWN = np.array([0.5, 0.5])
+
+class Shocks(NamedTuple):
+    """A normal price move as a few sizes, in standard deviations, with their chances."""
+
+    sizes: Array
+    chance: Array
+
+
+UP_OR_DOWN = Shocks(np.array([-1.0, 1.0]), np.array([0.5, 0.5]))
 """A step's charge is quadratic in the price's move, so two moves with its mean and variance stand for it."""
+_NORMAL_SIZES = np.linspace(-5, 5, 31)
+_NORMAL_DENSITY = np.exp(-(_NORMAL_SIZES**2) / 2)
+_NORMAL = Shocks(_NORMAL_SIZES, _NORMAL_DENSITY / _NORMAL_DENSITY.sum())
+"""A terminal objective needs the whole distribution."""
+
+_THINNINGS = (5, 4, 3, 2)
+_FEWEST_BRANCHES = 3.5
+"""A normal move keeps its shape while states are at most one s.d. apart. It then has this many branches,
+counted as one over the sum of their squared chances."""
 
 _BELIEFS = 41
 """The cost to go is nearly linear in the chance of stress, so a coarse grid of it is enough."""
@@ -24,10 +44,12 @@ def brownian(model: Model) -> ArithmeticBrownian | GeometricBrownian:
     return model if isinstance(model, ArithmeticBrownian) else model.base
 
 
-def expected_steps(task: Liquidation, model: Model, states: Tape, count: int) -> tuple[Tape, list[Tape]]:
+def expected_steps(
+    task: Liquidation, model: Model, states: Tape, count: int, shocks: Shocks
+) -> tuple[Tape, list[Tape]]:
     """The task's columns at the expected price in each of `count` states, and after each step's move.
 
-    Returns columns of `(steps + 1, count)` and, for each step, columns that broadcast to `(2, count)`.
+    Returns columns of `(steps + 1, count)` and, for each step, columns that broadcast to `(shocks, count)`.
     """
     clock = task.clock
     market = states | {"price": task.spot + brownian(model).drift * clock.years * clock.days_per_year}
@@ -38,9 +60,8 @@ def expected_steps(task: Liquidation, model: Model, states: Tape, count: int) ->
     columns = {name: np.broadcast_to(column, shape) for name, column in task.prepare(market).items()}
 
     mean, variance = model.moments(clock, market)
-    down = columns["price"][:-1] + mean - np.sqrt(variance)
-    up = columns["price"][:-1] + mean + np.sqrt(variance)
-    moved = [at_step(columns, t + 1) | {"price": np.array([down[t], up[t]])} for t in range(clock.steps)]
+    prices = columns["price"][:-1] + mean + shocks.sizes[:, None, None] * np.sqrt(variance)
+    moved = [at_step(columns, t + 1) | {"price": prices[:, t]} for t in range(clock.steps)]
     return columns, moved
 
 
@@ -55,21 +76,53 @@ def seeing_state(task: Liquidation, model: Model) -> Lattice:
         chain = Chain("price", {"price": np.zeros((1, 1))}, np.ones((1, 1)), np.ones(1))
     else:
         chain = model.chain(task.clock)
+    shocks = UP_OR_DOWN
+    if task.config.objective.terminal:
+        shocks = _NORMAL
+        chain = _thinned(chain)
     count = len(chain.start)
-    columns, moved = expected_steps(task, model, chain.states, count)
-    charges = [holding_charges(task, at_step(columns, t), then, UP_OR_DOWN) for t, then in enumerate(moved)]
+    columns, moved = expected_steps(task, model, chain.states, count, shocks)
+
+    def exposure_at(t: int) -> Exposure:
+        base, (gain,) = exposure(task, at_step(columns, t), moved[t])
+        return Exposure(base, gain)
 
     def locate(tape: Tape, t: int) -> Array:
         return np.interp(tape[chain.column][t], chain.states[chain.column][0], np.arange(count))
 
-    return Lattice(columns, np.array(charges), chain.transition, chain.start, locate)
+    same_state = np.tile(np.arange(count), (len(shocks.chance), 1))
+    return Lattice(
+        columns=columns,
+        truth=Branches.certain(count),
+        moves=Branches(np.outer(shocks.chance, np.ones(count)), same_state),
+        news=Branches.from_matrix(chain.transition),
+        exposure=exposure_at,
+        start=chain.start,
+        locate=locate,
+    )
+
+
+def _thinned(chain: Chain) -> Chain:
+    """The chain on as few of its states as keep the shape of its moves."""
+    for stride in _THINNINGS:
+        weights = chain.transition[::stride, ::stride]
+        usual = weights[len(weights) // 2]
+        if usual.sum() ** 2 > _FEWEST_BRANCHES * (usual @ usual):
+            states = {name: column[:, ::stride] for name, column in chain.states.items()}
+            start = chain.start[::stride]
+            return Chain(chain.column, states, weights / weights.sum(axis=1)[:, None], start / start.sum())
+    return chain
 
 
 def seeing_nothing(task: Liquidation, model: Model) -> Lattice:
-    """For a schedule that is fixed in advance: one state, the mean of them all."""
+    """For a schedule that is fixed in advance: all that is known is how likely each state is."""
     seen = seeing_state(task, model)
-    columns, charges = _mixed(seen, seen.start[:, None])
-    return Lattice(columns, charges, np.ones((1, 1)), np.ones(1), lambda tape, t: np.zeros(1))
+    return seen._replace(
+        truth=Branches.from_matrix(seen.start[None]),
+        news=Branches.from_matrix(np.ones((len(seen.start), 1))),
+        start=np.ones(1),
+        locate=lambda tape, t: np.zeros(1),
+    )
 
 
 def inferring_regime(task: Liquidation, model: Regimes) -> Lattice:
@@ -79,8 +132,7 @@ def inferring_regime(task: Liquidation, model: Regimes) -> Lattice:
     """
     seen = seeing_state(task, model)
     beliefs = np.linspace(0, 1, _BELIEFS)
-    regime_chances = np.array([1 - beliefs, beliefs])
-    stress_after = seen.transition[:, 1]
+    stress_after = seen.news.chance[1]
     next_beliefs = np.array([_belief_chances(model, prior) for prior in stress_after])
 
     def locate(tape: Tape, t: int) -> Array:
@@ -90,15 +142,12 @@ def inferring_regime(task: Liquidation, model: Regimes) -> Lattice:
             readings += tape[name][t] / unit
         return _belief(model, prior, readings) * (_BELIEFS - 1)
 
-    columns, charges = _mixed(seen, regime_chances)
-    start = _belief_chances(model, seen.start[1])
-    return Lattice(columns, charges, regime_chances.T @ next_beliefs, start, locate)
-
-
-def _mixed(lattice: Lattice, weights: Array) -> tuple[Tape, Array]:
-    """Columns and charges for mixtures `(states, mixtures)` of the states. Costs are linear in both."""
-    columns = {name: column @ weights for name, column in lattice.columns.items()}
-    return columns, lattice.charges @ weights
+    return seen._replace(
+        truth=Branches.from_matrix(np.column_stack([1 - beliefs, beliefs])),
+        news=Branches.from_matrix(next_beliefs),
+        start=_belief_chances(model, seen.start[1]),
+        locate=locate,
+    )
 
 
 def _belief(model: Regimes, prior: float | Array, readings: Array) -> Array:

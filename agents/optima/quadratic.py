@@ -42,7 +42,7 @@ def _quadratic_form(task: Liquidation, market: ArithmeticBrownian) -> Array:
 
     Half at step i and half at step j costs (M_ii + 2 M_ij + M_jj) / 4, so the task's own rules give M.
     """
-    columns, moved = expected_steps(task, market, {}, 1)
+    columns, moved = expected_steps(task, market, {}, 1, UP_OR_DOWN)
     step_numbers = np.arange(task.clock.steps)
     state = task.rules.start(task.terms, task.row(at_step(columns, 0)))
     halves = np.zeros((task.clock.steps, task.clock.steps))
@@ -51,7 +51,9 @@ def _quadratic_form(task: Liquidation, market: ArithmeticBrownian) -> Array:
         left = half_left[:, None] + half_left
         then = then | {"price": then["price"][:, :, None]}
         move = task.rules.step(task.terms, state, task.row(at_step(columns, t)), task.row(then), (left,))
-        halves += np.tensordot(UP_OR_DOWN, step_charge(move.trading_cost, move.pnl, task.penalty), axes=1)
+        halves += np.tensordot(
+            UP_OR_DOWN.chance, step_charge(move.trading_cost, move.pnl, task.penalty), axes=1
+        )
         state = move.state
     at_once = np.diag(halves)
     return 2 * halves - (at_once[:, None] + at_once) / 2

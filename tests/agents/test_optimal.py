@@ -7,6 +7,7 @@ from scipy.stats import norm
 
 from qdesk.agents import baselines, hindsight, optimum, tune_baselines
 from qdesk.envs import Hedging, Liquidation
+from qdesk.envs.core.objectives import OBJECTIVES
 from qdesk.envs.rollout import Episodes
 
 STRADDLE = [{"kind": "call", "quantity": 1}, {"kind": "put", "quantity": 1}]
@@ -15,6 +16,7 @@ COLLAR = [
     {"kind": "put", "quantity": -30_000, "strike": 4800, "days": 40},
     {"kind": "put", "quantity": 30_000, "strike": 4600, "days": 40},
 ]
+SHORT = {"steps": 6, "cost_rate": 1e-3}
 ROOT_IMPACT = {"impact_exponent": 0.5, "temporary_impact": 2e-3}
 KNOWN_VOLUME = {"market": {"kind": "volume", "noise": 0}, "impact_scale": "volume", "temporary_impact": 10}
 
@@ -94,6 +96,16 @@ def test_the_signal_rule_and_induction_approach_the_continuous_formula():
         (Hedging, {"book": "digital-call", "cost_rate": 1e-3, "risk_aversion": 5}),
         (Hedging, {"cost_rate": 0, "drift": 0}),
         (Hedging, {"objective": "cost", "drift": 0.3, "cost_rate": 1e-3, "position_limits": (-0.33, 0.71)}),
+        (Hedging, SHORT | {"objective": "mean-std", "position_limits": (-0.33, 0.71)}),
+        (Hedging, SHORT | {"objective": "mean-std", "fixed_cost": 0.05, "rate": 0.05}),
+        (Hedging, SHORT | {"objective": "cvar", "book": STRADDLE, "lot_size": 0.1}),
+        (Hedging, SHORT | {"objective": "entropic", "quadratic_cost": 0.02}),
+        (Liquidation, ROOT_IMPACT | {"objective": "cvar", "lot_size": 3000, "side": "buy"}),
+        (Liquidation, {"objective": "mean-std", "market": "signal", "steps": 8}),
+        (Liquidation, {"objective": "cvar", "market": "regimes", "steps": 8}),
+        (Liquidation, {"objective": "entropic", "market": "regimes", "steps": 8}),
+        (Liquidation, {"objective": "entropic", "market": "signal"}),
+        (Liquidation, {"objective": "entropic", "transient_impact": 2e-6}),
     ],
 )
 def test_no_baseline_beats_the_optimum_which_costs_what_it_forecasts(make, settings):
@@ -107,10 +119,29 @@ def test_no_baseline_beats_the_optimum_which_costs_what_it_forecasts(make, setti
         assert excess.mean() > -3 * excess.std() / 20_000**0.5 - 1e-6, name
 
 
-@pytest.mark.parametrize("make", [Hedging, Liquidation])
-@pytest.mark.parametrize("objective", ["mean-std", "entropic", "cvar"])
-def test_the_per_step_optimum_is_not_offered_for_a_terminal_objective(make, objective):
-    assert optimum(make(objective=objective)) is None
+def test_mean_std_reaches_the_reference_y():
+    task = Hedging(objective="mean-std")
+    premium = 100 * (2 * norm.cdf(0.1 * 0.08**0.5) - 1)
+    cost = Episodes(task, 100_000, 0).play(optimum(task).rule).cost
+    assert 100 * (cost.mean() + 1.5 * cost.std()) / premium == pytest.approx(111.1, abs=0.6)
+
+
+def test_cvar_reaches_the_reference_expected_shortfall_on_pfhedges_case():
+    task = Hedging(objective="cvar", spot=1, drift=0, days=21, steps=21, unwind=False)
+    premium = 2 * norm.cdf(0.1 * (21 / 250) ** 0.5) - 1
+    cost = Episodes(task, 100_000, 0).play(optimum(task).rule).cost
+    assert np.sort(cost)[-5000:].mean() + premium == pytest.approx(0.0460, abs=3e-4)
+
+
+def test_entropic_induction_agrees_with_almgren_and_chriss_at_half_the_aversion():
+    best = optimum(Liquidation(steps=5, objective="entropic", risk_aversion=2e-6, drift=1e-12))
+    assert best.method == "backward induction"
+    assert best.value == pytest.approx(911_227 + 1e-6 * 603_431**2, rel=1e-4)
+
+
+def test_a_users_own_objective_has_no_optimum(monkeypatch):
+    monkeypatch.setitem(OBJECTIVES, "mine", OBJECTIVES["cvar"])
+    assert optimum(Hedging(objective="mine")) is None
 
 
 @pytest.mark.parametrize(
@@ -118,6 +149,9 @@ def test_the_per_step_optimum_is_not_offered_for_a_terminal_objective(make, obje
     [
         (Hedging, {"market": "heston"}),
         (Hedging, {"steps": 5000}),
+        (Hedging, {"steps": 250, "objective": "cvar"}),
+        (Hedging, {"objective": "entropic", "risk_aversion": 50}),
+        (Liquidation, {"objective": "cvar", "transient_impact": 1e-6}),
         (Liquidation, {"market": "volume", "participation_cap": 0.1}),
         (Liquidation, {"market": "signal", "transient_impact": 1e-6}),
         (Liquidation, {"market": {"kind": "regimes", "liquidity": (1, 1), "volatility": (1, 2)}}),
