@@ -18,6 +18,8 @@ _LEAST_GAMMA = 1e-9
 """Keeps its logarithm finite."""
 _STEEPEST_POWER = 3
 """Keeps the band's width finite where gamma spikes before expiry."""
+_LEAST_LEAD = 0.01
+"""In steps, to divide by."""
 
 
 class BandShape(NamedTuple):
@@ -37,6 +39,10 @@ class BandShape(NamedTuple):
     """A trade goes this share of the way from the edge to the centre, which pays under a fixed cost."""
     pace: float = 1.0
     """Only this share of that trade is made, which pays under a quadratic cost."""
+    fade: float = 0.0
+    """At the last step, the centre is drawn this share of the way to zero, which makes unwinding cheaper."""
+    lead: float = 1.0
+    """That share is e times smaller so many steps earlier."""
 
 
 class OptionBandShape(NamedTuple):
@@ -76,6 +82,8 @@ def band(task: Hedging, shape: BandShape) -> Rule:
     years = task.clock.years
     span = float(np.ptp(task.limits[0]))
     power = min(abs(shape.power), _STEEPEST_POWER)
+    steps_after = np.arange(task.clock.steps)[::-1]
+    kept = 1 - shape.fade * np.exp(-steps_after / max(abs(shape.lead), _LEAST_LEAD))
 
     def inputs(tape: Tape) -> Array:
         to_wider_delta = delta_at(task, tape, _WIDER_VOLATILITY) - tape["delta"]
@@ -87,6 +95,7 @@ def band(task: Hedging, shape: BandShape) -> Rule:
     def rule(tape: Tape, t: int, held: Array) -> Array:
         to_wider_delta, density, log_gamma = cached(tape, "band_inputs", inputs)[t]
         centre = tape["delta"][t] + shape.widen * to_wider_delta + shape.lean * density + shape.shift * span
+        centre *= kept[t]
         half_width = np.maximum(span * (shape.floor + shape.width * np.exp(power * log_gamma)), 0)
         target = _nearest_within(held[0], centre, half_width)
         if shape.overshoot:

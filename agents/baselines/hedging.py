@@ -21,7 +21,16 @@ _WIDTH_FACTORS = 2.0 ** np.array([-8, -6, -4, -3, -2, -1, 0, 1, 2, 3])
 _TICKET_OVERSHOOT = 0.7
 """Where a search starts under a fixed cost. With no other cost, the best trade goes to the centre."""
 _BAND_STRIDES = BandShape(
-    widen=0.7, lean=0.1, shift=0.03, width=0.05, power=0.3, floor=0.03, overshoot=0.3, pace=-0.3
+    widen=0.7,
+    lean=0.1,
+    shift=0.03,
+    width=0.05,
+    power=0.3,
+    floor=0.03,
+    overshoot=0.3,
+    pace=-0.3,
+    fade=0.3,
+    lead=2,
 )
 _OPTION_BAND_STRIDES = OptionBandShape(
     gamma_weight=-0.4, vega_weight=0.4, option_width=0.04, pace=-0.3, share_width=0.02
@@ -87,7 +96,12 @@ def _tune_band(task: Hedging, score: Callable[[Rule], float]) -> list[float]:
         power=_BAND_STRIDES.power,
         overshoot=_BAND_STRIDES.overshoot if config.fixed_cost else 0.0,
         pace=_BAND_STRIDES.pace if config.quadratic_cost else 0.0,
+        lead=_BAND_STRIDES.lead,
     )
+    if not config.unwind:
+        strides = strides._replace(fade=0.0, lead=0.0)
+    elif config.quadratic_cost:  # the band may then be narrow, though unwinding is dear
+        strides = strides._replace(fade=_BAND_STRIDES.fade)
     return best_vector(
         lambda shape: score(band(task, BandShape(*shape))), np.array(starts[factor]), np.array(strides)
     )

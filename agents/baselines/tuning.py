@@ -11,7 +11,7 @@ Tuned = dict[str, list[float]]
 """Each tuned rule's parameters by its name, as a run stores them."""
 
 _MOST_TRIALS = 200
-"""Of one simplex search. Six parameters have all but settled by then."""
+"""Of one simplex search. The parameters have all but settled by then."""
 _SETTLED = 1e-4
 """Of the objective: a search stops when its simplex differs by less."""
 

@@ -200,12 +200,13 @@ def _refine(
     bend = above - 2 * at + below
     if bend <= 0:
         return
-    target = min(max(centre - slope / bend, centre - 1), centre + 1)
-    if allowed.lot:
-        target = np.rint(target / allowed.lot) * allowed.lot
-    target = min(max(target, allowed.lowest), allowed.highest)
+    aim = min(max(centre - slope / bend, centre - 1), centre + 1)
+    aim = min(max(aim, allowed.lowest), allowed.highest)
+    target = np.rint(aim / allowed.lot) * allowed.lot if allowed.lot else aim
     offset = target - centre
     bottom = at + offset * (slope + offset * bend / 2)
-    if bottom < least[c]:
-        least[c] = bottom
-        chosen[c] = target
+    # The task rounds to lots itself, and an aim blends between states better than a whole lot does.
+    rounds_to_best = abs(target - chosen[c]) < ROUNDING
+    if bottom < least[c] or rounds_to_best:
+        least[c] = min(bottom, least[c])
+        chosen[c] = aim

@@ -140,10 +140,14 @@ class _Decision:
         here = self._curve(np.broadcast_to(held, node.shape))
         side = -1.0 if is_one_way(self.task) else np.where(here.slope < 0, 1.0, -1.0)
         best = _Choice(held, here.level)
-        for target in (node, self._searched(row, held, side, start=node)):
+        aim = self._searched(row, held, side, start=node)
+        found = self._allowed(held, aim)
+        for target in (node, found):
             total = trade_cost(self.task, row, held[None], target[None]) + self._curve(target).level
             best = _Choice(np.where(total < best.total, target, best.target), np.minimum(total, best.total))
-        return best
+        # The task rounds to lots itself, and an aim blends between states better than a whole lot does.
+        aim_holds = (found == best.target) & (side * (aim - held) > 0)
+        return best._replace(target=np.where(aim_holds, aim, best.target))
 
     def _searched(self, row: object, held: Array, side: float | Array, start: Array) -> Array:
         """The best position on one `side` of `held`, where the cost of a trade is smooth in its size."""
@@ -160,7 +164,7 @@ class _Decision:
             bend = to_go.bend + (above - 2 * at + below) / nudge**2
             target -= np.divide(slope, bend, out=np.zeros_like(slope), where=bend > 0)
             target = np.clip(target, *self.task.limits[0])
-        return self._allowed(held, target)
+        return target
 
     def _allowed(self, held: Array, target: Array) -> Array:
         low, high = position_limits(self.task)

@@ -20,7 +20,7 @@ from .lattice import Lattice, Solvable, at_opening, is_one_way, position_grid
 from .results import Solution
 from .trade_table import Trades, TradeTable
 
-MAX_WORK = 1.2e10
+MAX_WORK = 5e9
 """The most shifted costs that the induction adds up: about ten seconds."""
 MAX_CELLS = 6e7
 """The most trades that it stores, at four bytes each."""

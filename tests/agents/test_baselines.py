@@ -102,9 +102,9 @@ def test_leland_and_whalley_wilmott_by_their_formulas():
         ({}, 0.03),
         ({"book": [{"days": 250}], "cost_rate": 2e-4, "risk_aversion": 10}, 0.002),
         ({"book": STRADDLE, "spot": 5000, "risk_aversion": 1e-6, "cost_rate": 2e-4}, 0.003),
-        ({"book": STRADDLE, "spot": 5000, "risk_aversion": 1e-6}, 0.08),
+        ({"book": STRADDLE, "spot": 5000, "risk_aversion": 1e-6}, 0.05),
         ({"cost_rate": 0, "fixed_cost": 0.02}, 0.03),
-        ({"cost_rate": 0, "quadratic_cost": 0.02}, 0.25),
+        ({"cost_rate": 0, "quadratic_cost": 0.02}, 0.02),
     ],
 )
 def test_the_tuned_band_beats_delta_and_keeps_its_distance_from_the_optimum(settings, gap):

@@ -100,7 +100,7 @@ def test_the_signal_rule_and_induction_approach_the_continuous_formula():
         (Hedging, SHORT | {"objective": "mean-std", "fixed_cost": 0.05, "rate": 0.05}),
         (Hedging, SHORT | {"objective": "cvar", "book": STRADDLE, "lot_size": 0.1}),
         (Hedging, SHORT | {"objective": "entropic", "quadratic_cost": 0.02}),
-        (Liquidation, ROOT_IMPACT | {"objective": "cvar", "lot_size": 3000, "side": "buy"}),
+        (Liquidation, ROOT_IMPACT | {"objective": "cvar", "lot_size": 2500, "side": "buy"}),
         (Liquidation, {"objective": "mean-std", "market": "signal", "steps": 8}),
         (Liquidation, {"objective": "cvar", "market": "regimes", "steps": 8}),
         (Liquidation, {"objective": "entropic", "market": "regimes", "steps": 8}),
