@@ -7,6 +7,8 @@
 | `trace.py` | plays episodes in the real env, and keeps what happened at each step | |
 | `slopes.py` | how the objective changes with each episode's cost | |
 | `gradient.py` | differentiates the task's own `step` along a trace | yes |
+| `screening.py` | on real data, keeps columns of noise from the network | |
+| `copying.py` | fits a policy to a baseline's positions | yes |
 | `start.py` | round 0: a copy of the best baseline | yes |
 | `training.py` | a round of updates | yes |
 | `learner.py` | the agent | only to learn |

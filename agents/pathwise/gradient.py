@@ -44,6 +44,9 @@ class Steps:
         self.device = device
         self.gates: dict[int, Tensor] = {}
         """Under a fixed cost, whether each instrument trades. `wanted` fills it."""
+        self.maths = Maths(
+            exp=torch.exp, relu=torch.relu_, beyond=lambda distance, _: distance.relu(), gate=self._gate
+        )
         columns = {name: self.tensor(trace.tape[name]) for name in task.columns}
         prices = task.clock.steps + 1
         columns = {name: column.expand(prices, -1) for name, column in columns.items()}
@@ -62,7 +65,7 @@ class Steps:
         obs = self.trace.obs
         network = Network.of(policy.layout, weights)
         inputs = self.tensor(policy.inputs(obs.reshape(len(obs), -1)))
-        shifts = network.shifts(self._maths, inputs)
+        shifts = network.shifts(self.maths, inputs)
         return network.levels[:, :, None] + shifts.reshape(-1, *obs.shape[1:])
 
     def wanted(self, policy: Policy, outputs: Tensor) -> tuple[Tensor, ...]:
@@ -73,7 +76,7 @@ class Steps:
         held = [
             (each - low) / (high - low) for each, (low, high) in zip(self.state.held, limits, strict=True)
         ]
-        shares = policy.layout.head.actions(self._maths, outputs.double(), seen, held)
+        shares = policy.layout.head.actions(self.maths, outputs.double(), seen, held)
         if task.rules.from_shares:
             steps_left = self.tensor(np.arange(task.clock.steps, 0.0, -1)[:, None])
             return task.rules.from_shares(task.terms, self.state, self.now, steps_left, tuple(shares))
@@ -117,10 +120,6 @@ class Steps:
             charged = charged + ticket * gate
         return charged
 
-    @property
-    def _maths(self) -> Maths:
-        return Maths(exp=torch.exp, relu=torch.relu_, gate=self._gate)
-
     def _gate(self, instrument: int, urge: Tensor) -> Tensor:
         """A step in value, and a smooth one in slope."""
         smooth = torch.sigmoid((urge - 1) / _GATE_BLUR)
@@ -142,6 +141,13 @@ def gradient(task: Task, policy: Policy, trace: Trace, device: torch.device) -> 
     steps = Steps(task, trace, device)
     weights = steps.tensor(policy.weights).requires_grad_()
     outputs = steps.outputs(policy, weights)
+    outputs.backward(steps.tensor(output_slopes(steps, policy, outputs)))
+    assert weights.grad is not None
+    return weights.grad.cpu().numpy()
+
+
+def output_slopes(steps: Steps, policy: Policy, outputs: Tensor) -> Array:
+    """The slope of the objective in the network's `(outputs, steps, episodes)`, later steps included."""
     move = steps.move(steps.allowed(steps.wanted(policy, outputs)))
 
     def slopes_of(quantity: Tensor) -> _Slopes:
@@ -155,15 +161,13 @@ def gradient(task: Task, policy: Policy, trace: Trace, device: torch.device) -> 
     after = {k: slopes_of(number) for k, number in enumerate(leaves(move.state)) if _varies(number)}
 
     worth = charge.state
-    for t in reversed(range(task.clock.steps - 1)):
+    for t in reversed(range(steps.task.clock.steps - 1)):
         for k, number in after.items():
             worth[:, t] += worth[k, t + 1] * number.state[:, t]
     in_outputs = charge.outputs.copy()
     for k, number in after.items():
         in_outputs[:, :-1] += worth[k, 1:] * number.outputs[:, :-1]
-    outputs.backward(steps.tensor(in_outputs))
-    assert weights.grad is not None
-    return weights.grad.cpu().numpy()
+    return in_outputs
 
 
 def _charge(steps: Steps, move: Move) -> Tensor:

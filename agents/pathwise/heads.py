@@ -38,6 +38,8 @@ class Maths(NamedTuple):
     exp: Callable[[Number], Number]
     relu: Callable[[Number], Number]
     """It may overwrite its argument."""
+    beyond: Callable[[Number, Number], Number]
+    """`(distance, half_width)`: how far a position is past a band's edge, or 0 if it is inside."""
     gate: Callable[[int, Number], Number]
     """`(instrument, urge)`: 1 where the urge to pay a fixed cost is above 1, and else 0."""
 
@@ -144,8 +146,12 @@ class Band(Record):
 
     @property
     def outputs(self) -> int:
-        others = self.instruments - 1
-        return self.instruments * (2 + self.gradual + self.tickets) + others
+        """For each other instrument, a weight on its reference and its band. Then the shares' band."""
+        return self.instruments * (1 + self._band_outputs) - 1
+
+    @property
+    def _band_outputs(self) -> int:
+        return 2 + self.gradual + self.tickets
 
     @property
     def instruments(self) -> int:
@@ -160,7 +166,11 @@ class Band(Record):
         return (self.traded[0].holding, "gap")
 
     def first_levels(self, held: Array) -> Array:
-        return np.zeros((self.outputs, held.shape[1] - 1))
+        """An instrument that the baseline never holds starts with no weight on its reference."""
+        levels = np.zeros((self.outputs, held.shape[1] - 1))
+        for k, other in enumerate(held[1:]):
+            levels[k * (1 + self._band_outputs)] = 0 if other.any() else -1
+        return levels
 
     def actions(self, maths: Maths, outputs: Number, seen: Seen, held: Sequence[Number]) -> list[Number]:
         rows = iter(outputs)
@@ -178,13 +188,14 @@ class Band(Record):
         unit = self.traded[k].unit
         centre = aim + _OFFSET * unit * next(rows)
         half_width = _WIDTH * unit * maths.positive(next(rows))
-        trade = (centre - half_width - held).clip(0, None) + (centre + half_width - held).clip(None, 0)
+        gap = centre - held
+        trade = maths.beyond(gap - half_width, half_width) - maths.beyond(-gap - half_width, half_width)
         if self.gradual:
             trade = trade * maths.share(_FIRST_PACE + next(rows))
         trade = (held + trade).clip(0, 1) - held
         if self.tickets:
             trigger = half_width + _WIDTH * unit * maths.positive(next(rows))
-            trade = trade * maths.gate(k, abs(centre - held) / trigger)
+            trade = trade * maths.gate(k, abs(gap) / trigger)
         return held + trade
 
 

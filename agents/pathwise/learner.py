@@ -15,28 +15,34 @@ from ...envs.markets import Replay
 from ...envs.rollout import Episodes
 from ..agent import Agent, EndRound
 from ..baselines.table import tune_baselines
+from ..baselines.tuning import Tuned
 from ..fitted_q.network import Adam
-from ..settings import Layers, Settings
+from ..settings import Layers, Rounds, Settings
 from ..sources import Source
 from ..spaces import Actions
 from ..storage import Expected, check_arrays
-from ..streams import TUNING, sample_size, stream
+from ..streams import TUNING, VALIDATION, sample_size, stream
 from .policy import Layout, Policy
+from .screening import independent_episodes
 
 UPDATES = 400
 BATCH_STEPS = 20_000
 """By default an update takes episodes of about so many steps in all, and at least `LEAST_EPISODES`."""
 LEAST_EPISODES = 128
 TUNING_STEPS = 60_000
-"""Of the episodes that tune the baselines, and pick the one to start from."""
+JUDGING_STEPS = 200_000
+"""Of the episodes that tune the baselines, and of those that pick the one to start from."""
+VALIDATION_STEPS = 800_000
+"""More than other agents take, since late rounds differ by little."""
 
 
 class PathwiseSettings(Settings):
-    hidden: Layers = (32, 32)
+    rounds: Rounds = 5
+    hidden: Layers = (32, 16)
     batch: int | None = Field(
         default=None, ge=2, le=2**20, description="episodes in an update; by default, what suits the task"
     )
-    learning_rate: float = Field(default=0.01, gt=0, le=1, description="Adam's, at its peak")
+    learning_rate: float = Field(default=0.02, gt=0, le=1, description="Adam's, at its peak")
     ignore: tuple[str, ...] = Field(default=(), description="observations that the network does not get")
     device: str = Field(default="cpu", description="where torch works while it learns, such as 'cuda'")
 
@@ -51,6 +57,8 @@ class Pathwise(Agent):
     action_type = "continuous"
     settings_type = PathwiseSettings
     settings: PathwiseSettings
+    tuned: Tuned | None = None
+    """The baselines' parameters, if they have been tuned already. Otherwise the agent tunes them."""
     _policy: Policy | None = None
 
     @property
@@ -62,12 +70,19 @@ class Pathwise(Agent):
         return self._policy
 
     def check_task(self, task: Task) -> None:
+        if task.declared.engine_orders:
+            raise ValueError(f"pathwise needs a step that has a gradient, which {task.id}'s has not; use dqn")
         super().check_task(task)
         if find_spec("torch") is None:
             raise ValueError("pathwise needs torch: install qdesk with the extra, pip install '.[pathwise]'")
         for name in self.settings.ignore:
             if name not in task.observation_names:
                 raise ValueError(f"ignore: {unknown('observation', name, task.observation_names)}")
+
+    def episodes(self, task: Task, name: str) -> Episodes:
+        if name != "validation":
+            return super().episodes(task, name)
+        return Episodes(task, sample_size(task, VALIDATION_STEPS), stream(self.seed, VALIDATION)).keep()
 
     def _default_timesteps(self, source: Source) -> int:
         return UPDATES * self._batch(source.task) * source.task.clock.steps if source.task else 0
@@ -78,22 +93,23 @@ class Pathwise(Agent):
     def _learn(self, env: Any, end_round: EndRound) -> None:
         if not isinstance(env, Task):
             raise ValueError("pathwise differentiates the rules of a qdesk env, which no wrapper may change")
-        from .start import best_baseline, first_policy
-        from .training import Schedule, train_round, working_on
+        from .start import first_policy
+        from .training import Schedule, fresh_adam, train_round, working_on
 
         settings = self.settings
         task = env.replace(market=env.market.shuffled()) if isinstance(env.market, Replay) else env
         episodes = self._batch(task)
         updates = max(math.ceil(self.timesteps / (episodes * task.clock.steps)), settings.rounds)
-        schedule = Schedule(updates, episodes, settings.rounds, settings.learning_rate)
+        cautious = independent_episodes(task.market) is not None
+        schedule = Schedule(updates, episodes, settings.rounds, settings.learning_rate, cautious)
         with working_on(settings.device) as device:
             if not self.log:
-                tuning = Episodes(task, sample_size(task, TUNING_STEPS), stream(self.seed, TUNING)).keep()
-                baseline = best_baseline(tuning, tune_baselines(tuning))
+                judge = Episodes(task, sample_size(task, JUDGING_STEPS), stream(self.seed, TUNING)).keep()
                 rng = np.random.default_rng(self.round_seed())
-                self._begin_with(
-                    first_policy(task, baseline, tuning, settings.hidden, settings.ignore, rng, device)
-                )
+                tuned = self._tuned(task)
+                first = first_policy(task, judge, tuned, settings.hidden, settings.ignore, rng, device)
+                self.layout = first.layout.model_dump(mode="json")
+                self.arrays = fresh_adam(first)._asdict()
                 end_round()
             if (steps := self.policy.layout.steps) != task.clock.steps:
                 raise ValueError(f"the agent learned on {steps} steps, not {task.clock.steps}")
@@ -102,10 +118,10 @@ class Pathwise(Agent):
                 train_round(task, self.policy, Adam(**self.arrays), schedule, len(self.log), rng, device)
                 end_round()
 
-    def _begin_with(self, policy: Policy) -> None:
-        weights = policy.weights
-        self.layout = policy.layout.model_dump(mode="json")
-        self.arrays = Adam(weights, np.zeros_like(weights), np.zeros_like(weights))._asdict()
+    def _tuned(self, task: Task) -> Tuned:
+        if self.tuned is not None:
+            return self.tuned
+        return tune_baselines(Episodes(task, sample_size(task, TUNING_STEPS), stream(self.seed, TUNING)))
 
     def _act(self, obs: Array) -> Array:
         return self.policy(obs)

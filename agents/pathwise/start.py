@@ -1,77 +1,115 @@
 """Round 0: a policy that copies the best baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 
 from ...envs import Task
 from ...envs.core.tape import Array, Tape
-from ...envs.rollout import Episodes, Rule
+from ...envs.markets import observed_columns
+from ...envs.rollout import Episodes
 from ..baselines.table import baselines
-from ..baselines.tuning import Tuned
-from ..fitted_q.network import Adam
-from .gradient import Steps
+from ..baselines.tuning import Tuned, scorer
+from ..streams import sample_size
+from .copying import imitating, misses
+from .gradient import Steps, output_slopes
 from .heads import head_for
 from .policy import ROOT_TIME, Input, Layout, Policy
+from .screening import independent_episodes, useful
 from .trace import Trace, record
+from .training import Schedule, fresh_adam, train_round
 
-SAMPLED_STEPS = 60_000
+COPIED_STEPS = 60_000
 """Of the baseline's play, which set the inputs' scales and are then copied."""
-LESSON_STEPS = 2_000
-LESSONS = 200
-COPYING_RATE = 0.01
-_LEAST_EPISODES = 64
+SCREENED_STEPS = 200_000
+CATCH_UP_TRIES = 4
+CATCH_UP_UPDATES = 20
+CATCH_UP_STEPS = 20_000
+CATCH_UP_RATE = 0.004
+"""A copy that is behind its baseline gets so many short cycles of training, each update of so many steps."""
+PAST_MOVES = ("price_move",)
+"""Observations that help only if prices trend, and so are screened like the market's own columns."""
 _LEAST_SPREAD = 0.1
 """Observations are of order one. One that rarely moves is not magnified past this."""
 _STILL = 1e-6
+_LEVEL = 1e-5
+"""Of the cost unit: scores this close differ only by rounding."""
 
 
-def best_baseline(episodes: Episodes, tuned: Tuned) -> Rule:
-    """The classical rule that does best on the episodes. A task with none holds still."""
-    rules = baselines(episodes.task, tuned).values()
-    return min(rules, key=episodes.score, default=_hold_still)
+def first_policy(
+    task: Task,
+    judge: Episodes,
+    tuned: Tuned,
+    hidden: tuple[int, ...],
+    ignore: Sequence[str],
+    rng: np.random.Generator,
+    device: torch.device,
+) -> Policy:
+    """A new policy that does as well as the best baseline. For a task with none, it holds still.
+
+    Args:
+        task: what is to be learned.
+        judge: training episodes, on which the baselines are compared.
+        tuned: the baselines' parameters.
+        hidden: the width of each hidden layer.
+        ignore: observations that the network does not get.
+        rng: for episodes and weights.
+        device: where torch works.
+    """
+    score = scorer(judge)
+    baseline = min(baselines(task, tuned).values(), key=score, default=_hold_still)
+    trace = record(task, task.sample(sample_size(task, COPIED_STEPS), rng), baseline)
+    candidates = [name for name in _on_trial(task) if name not in ignore]
+    plain = _plain_policy(task, trace, hidden, [*ignore, *candidates], rng)
+    policies = [plain, imitating(task, plain, trace, device)]
+    if candidates and (inputs := _read_by_baseline(task, policies[-1], candidates, trace, device)):
+        policies.append(imitating(task, plain.widened(inputs), trace, device))
+    best = _caught_up(task, min(policies, key=score), score, score(baseline), rng, device)
+    return best.widened(_helpful(task, best, candidates, rng, device)) if candidates else best
 
 
 def _hold_still(tape: Tape, t: int, held: Array) -> Array:
     return held
 
 
-def first_policy(
+def _caught_up(
     task: Task,
-    baseline: Rule,
-    judge: Episodes,
-    hidden: tuple[int, ...],
-    ignore: Sequence[str],
+    policy: Policy,
+    score: Callable[[Policy], float],
+    mark: float,
     rng: np.random.Generator,
     device: torch.device,
 ) -> Policy:
-    """A new policy that acts as much like the `baseline` as it can.
+    """The policy after the few gentle updates, if any, that bring its `score` down to the `mark`.
 
-    Args:
-        task: what is to be learned.
-        baseline: the rule to copy.
-        judge: episodes that choose between the copy and the head's own plain rule.
-        hidden: the width of each hidden layer.
-        ignore: observations that the network does not get.
-        rng: for episodes and weights.
-        device: where torch works.
+    A baseline may read Greeks that no observation gives, so a copy can be a percent or two behind it.
     """
-    episodes = max(SAMPLED_STEPS // task.clock.steps, _LEAST_EPISODES)
-    trace = record(task, task.sample(episodes, rng), baseline)
+    episodes = sample_size(task, CATCH_UP_STEPS)
+    schedule = Schedule(CATCH_UP_UPDATES, episodes, rounds=1, learning_rate=CATCH_UP_RATE, cautious=False)
+    for _ in range(CATCH_UP_TRIES):
+        if score(policy) <= mark + _LEVEL * task.cost_unit:
+            break
+        trained = policy.copy()
+        train_round(task, trained, fresh_adam(trained), schedule, 1, rng, device)
+        policy = min(policy, trained, key=score)
+    return policy
+
+
+def _plain_policy(
+    task: Task, trace: Trace, hidden: tuple[int, ...], ignore: Sequence[str], rng: np.random.Generator
+) -> Policy:
+    """The head's own rule: a narrow band around delta, or the mean of the traced schedules."""
     seen = dict(zip(task.observation_names, trace.obs, strict=True))
     head = head_for(task, seen)
     shown = {name: values for name, values in seen.items() if name not in (*ignore, *head.unseen)}
     shown[ROOT_TIME] = np.sqrt(seen["time_left"])
     inputs = tuple(_input(name, values) for name, values in shown.items())
     layout = Layout(steps=task.clock.steps, inputs=inputs, hidden=hidden, head=head)
-
-    plain = Policy(task.observation_names, layout, np.zeros(layout.size, np.float32))
-    plain.network.randomise(rng)
-    plain.network.levels[:] = head.first_levels(trace.held.mean(axis=2))
-    copy = Policy(plain.names, layout, plain.weights.copy())
-    _imitate(task, copy, trace, device)
-    return min(plain, copy, key=judge.score)
+    policy = Policy(task.observation_names, layout, np.zeros(layout.size, np.float32))
+    policy.network.randomise(rng)
+    policy.network.levels[:] = head.first_levels(trace.held.mean(axis=2))
+    return policy
 
 
 def _input(name: str, values: Array) -> Input:
@@ -80,18 +118,38 @@ def _input(name: str, values: Array) -> Input:
     return Input(name=name, centre=float(values.mean(dtype=float)), spread=spread)
 
 
-def _imitate(task: Task, policy: Policy, trace: Trace, device: torch.device) -> None:
-    """Fit the policy's positions to those in the trace, by least squares."""
-    adam = Adam(policy.weights, *np.zeros((2, len(policy.weights)), np.float32))
-    episodes = trace.cost.shape[1]
-    size = max(LESSON_STEPS // task.clock.steps, 1)
-    lessons = [Steps(task, trace.episodes(slice(k, k + size)), device) for k in range(0, episodes, size)]
-    for count in range(LESSONS):
-        steps = lessons[count % len(lessons)]
-        weights = steps.tensor(policy.weights).requires_grad_()
-        wanted = torch.stack(steps.wanted(policy, steps.outputs(policy, weights)))
-        errors = (wanted - steps.tensor(steps.trace.held[:, 1:])) / steps.tensor(
-            np.diff(task.limits)[:, None]
-        )
-        (slope,) = torch.autograd.grad(errors.square().mean(), weights)
-        adam.step(slope.cpu().numpy(), COPYING_RATE * (1 - count / LESSONS), count + 1)
+def _on_trial(task: Task) -> list[str]:
+    """The observations that the network gets only if they pass screening."""
+    if independent_episodes(task.market) is None:
+        return []
+    doubtful = (*observed_columns(task.market), *PAST_MOVES)
+    return [name for name in task.observation_names if name in doubtful]
+
+
+def _read_by_baseline(
+    task: Task, copy: Policy, candidates: Sequence[str], trace: Trace, device: torch.device
+) -> list[Input]:
+    """The candidates that explain where a copy strays from the baseline in its `trace`."""
+    steps = Steps(task, trace, device)
+    errors = misses(steps, copy, steps.tensor(copy.weights))
+    return _screened(steps, copy, candidates, errors.detach().cpu().numpy())
+
+
+def _helpful(
+    task: Task, policy: Policy, candidates: Sequence[str], rng: np.random.Generator, device: torch.device
+) -> list[Input]:
+    """The candidates that would lower the policy's objective."""
+    trace = record(task, task.sample(sample_size(task, SCREENED_STEPS), rng, rich=False), policy)
+    steps = Steps(task, trace, device)
+    outputs = steps.outputs(policy, steps.tensor(policy.weights)).requires_grad_()
+    return _screened(steps, policy, candidates, output_slopes(steps, policy, outputs))
+
+
+def _screened(steps: Steps, policy: Policy, candidates: Sequence[str], slopes: Array) -> list[Input]:
+    obs = steps.trace.obs
+    seen = dict(zip(policy.names, obs, strict=True))
+    inputs = policy.inputs(obs.reshape(len(obs), -1)).reshape(-1, *obs.shape[1:])
+    independent = independent_episodes(steps.task.market)
+    assert independent is not None
+    passed = useful({name: seen[name] for name in candidates}, inputs, slopes, independent)
+    return [_input(name, seen[name]) for name in passed]

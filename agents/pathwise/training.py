@@ -10,16 +10,19 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from ...envs import Task
-from ..fitted_q.network import Adam
+from ..fitted_q.network import SQUARE_RATE, Adam
 from .gradient import gradient
-from .policy import Policy
+from .policy import Network, Policy
 from .trace import record
 
 WARM_UP = 0.1
 """The share of the updates over which the learning rate rises to its peak."""
 MOST_SURPRISE = 2.0
 """A gradient is cut to so many times the usual length, so that one wild episode cannot undo the rest."""
-_SQUARE_RATE = 0.001
+CAUTION = 0.003
+"""On real data, the rounds' learning rates rise geometrically from this share of the last one's."""
+REVIVAL = 0.9
+"""A band that is never left has no gradient. Its outputs shrink to this share until it has one again."""
 
 
 class Schedule(NamedTuple):
@@ -29,15 +32,22 @@ class Schedule(NamedTuple):
     episodes: int
     rounds: int
     learning_rate: float
+    cautious: bool
+    """For data that can be memorised. Each round is then a cycle of its own, bolder than the one before,
+    so that validation can choose how far to go from the baseline."""
 
     def of_round(self, number: int) -> range:
         """The updates of the round with this `number`, from 1."""
         return range(self.updates * (number - 1) // self.rounds, self.updates * number // self.rounds)
 
-    def rate(self, update: int) -> float:
-        """The learning rate: one rise, and a long fall to zero."""
-        progress = (update + 0.5) / self.updates
-        return self.learning_rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
+    def rate(self, number: int, update: int) -> float:
+        """The learning rate for an update of a round. A cycle is a short rise, and a long fall to zero."""
+        cycle = self.of_round(number) if self.cautious else range(self.updates)
+        peak = self.learning_rate
+        if self.cautious:
+            peak *= CAUTION ** (1 - number / self.rounds)
+        progress = (cycle.index(update) + 0.5) / len(cycle)
+        return peak * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
 
 
 @contextmanager
@@ -58,6 +68,11 @@ def working_on(name: str) -> Iterator[torch.device]:
         torch.set_num_threads(threads)
 
 
+def fresh_adam(policy: Policy) -> Adam:
+    """An optimiser that changes the policy's weights in place."""
+    return Adam(policy.weights, np.zeros_like(policy.weights), np.zeros_like(policy.weights))
+
+
 def train_round(
     task: Task,
     policy: Policy,
@@ -71,9 +86,11 @@ def train_round(
     for update in schedule.of_round(number):
         trace = record(task, task.sample(schedule.episodes, rng, rich=False), policy)
         slope = gradient(task, policy, trace, device)
+        idle = ~Network.of(policy.layout, slope).levels.any(axis=1)
+        policy.network.fade(idle, REVIVAL)
         if update:
-            usual = math.sqrt(adam.square.sum() / (1 - (1 - _SQUARE_RATE) ** update))
+            usual = math.sqrt(adam.square.sum() / (1 - (1 - SQUARE_RATE) ** update))
             length = float(np.linalg.norm(slope))
             if length > MOST_SURPRISE * usual > 0:
                 slope *= MOST_SURPRISE * usual / length
-        adam.step(slope, schedule.rate(update), update + 1)
+        adam.step(slope, schedule.rate(number, update), update + 1)

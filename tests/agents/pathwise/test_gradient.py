@@ -41,7 +41,7 @@ def measured_slopes(task, tape, policy, nudge):
     slopes = np.zeros(levels.shape)
     for place in np.ndindex(levels.shape):
         for sign in (1, -1):
-            moved = Policy(policy.names, policy.layout, policy.weights.copy())
+            moved = policy.copy()
             moved.network.levels[place] += sign * nudge
             slopes[place] += sign * objective(task, tape, moved) / (2 * nudge)
     return slopes.ravel() / task.cost_unit
