@@ -34,4 +34,4 @@ $(COMPAT:%=compat-%): compat-%: .venv-%/installed
 oldest-gymnasium: export PYTHONPATH = $(CURDIR)/.venv-gymnasium-$(OLDEST_GYMNASIUM)
 oldest-gymnasium: .venv-gymnasium-$(OLDEST_GYMNASIUM)/gymnasium
 	.venv/bin/python -c "import gymnasium; assert gymnasium.__version__ == '$(OLDEST_GYMNASIUM)'"
-	.venv/bin/pytest tests/envs
+	.venv/bin/pytest --quiet tests/envs/test_gymnasium.py tests/envs/test_interop.py

@@ -1,6 +1,5 @@
 """One episode at a time, as a `gymnasium.Env`."""
 
-import dataclasses
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -17,6 +16,7 @@ from ..core.supply import Supply
 from ..core.tape import Array, Tape
 from ..core.task import Task
 from .options import refuse_unknown_options
+from .spec import with_length
 
 Info = dict[str, float]
 
@@ -66,12 +66,11 @@ class SingleEnv(gym.Env[Array, Any]):
 
     @property
     def spec(self) -> EnvSpec | None:
-        """With the episode's length filled in, which wrappers such as `TimeAwareObservation` read."""
         return self._spec
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:  # pyright: ignore[reportIncompatibleVariableOverride]
-        self._spec = spec and dataclasses.replace(spec, max_episode_steps=self.task.clock.steps)
+        self._spec = spec and with_length(spec, self.task.clock.steps)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, Info]:
         if options:

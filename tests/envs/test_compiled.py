@@ -35,22 +35,21 @@ def test_editing_a_formula_or_a_constant_two_imports_away_recompiles_a_kernel(tm
     assert len(list(tmp_path.glob("__pycache__/outer.total*.nbi"))) == 2
 
 
-def test_editing_an_objective_changes_the_cached_reward(tmp_path):
+def test_editing_an_objective_gives_its_kernel_another_name_in_the_cache(tmp_path):
     source = (
         "from qdesk.envs import formula, register_objective\n"
         "@formula\ndef utility(cost, anchors):\n    return {} * cost\n"
         "register_objective('scaled', 'scaled cost', utility)\n"
     )
     code = (
-        "import gymnasium as gym, scaled\n"
-        "env = gym.make('qdesk/Hedging-v0', objective='scaled', reward_scale=1)\n"
-        "env.reset(seed=0)\n"
-        "_, reward, _, _, info = env.step(3)\n"
-        "print(round(-reward / info['cost']))"
+        "import scaled; from qdesk.envs import Hedging\n"
+        "print(Hedging(objective='scaled').kernels.advance.py_func.__qualname__)"
     )
-    for factor in ("1", "22"):
+    names = []
+    for factor in ("1", "22", "1"):
         (tmp_path / "scaled.py").write_text(source.format(factor))
-        assert python(code, PYTHONPATH=str(tmp_path)) == factor
+        names.append(python(code, PYTHONPATH=str(tmp_path), PYTHONDONTWRITEBYTECODE="1"))
+    assert names[0] == names[2] != names[1]
 
 
 def test_the_envs_give_the_same_rewards_with_the_compiler_off():

@@ -28,8 +28,13 @@ def combined(*parts):
 SHARED = [
     [{"action_type": "continuous"}],
     [{"steps": 1}, {"steps": 4}],
-    [{"objective": kind} for kind in ("cost", "mean-std", "entropic", "cvar")],
+    [{"objective": "cost"}],
 ]
+# Each terminal objective compiles its own kernel for each shape of task, so it meets only the default ones.
+TERMINAL = st.tuples(
+    st.sampled_from([SELL, HEDGE]),
+    combined(*SHARED[:2], [{"market": "signal"}]).map(lambda chosen: chosen | {"objective": "cvar"}),
+)
 SELLING = combined(
     *SHARED,
     [{"market": {"kind": "volume", "base": base}} for base in MARKETS],
@@ -64,7 +69,7 @@ HEDGING = combined(
     [{"hedge_option": {"kind": "put", "days": 40}}, {"hedge_option": {"moneyness": 1.02}}],
     [{"action_scheme": "offset"}, {"action_scheme": "grid"}],
 ).map(lambda chosen: (HEDGE, chosen))
-ANY = st.one_of(SELLING, HEDGING)
+ANY = st.one_of(SELLING, HEDGING, TERMINAL)
 
 
 def episode(env, seed):

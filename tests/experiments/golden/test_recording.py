@@ -40,8 +40,8 @@ def edit(tmp_path):
 def scale(monkeypatch, owner, method, column, factor=1.001):
     original = getattr(owner, method)
 
-    def scaled(*args):
-        tape = original(*args)
+    def scaled(*args, **keywords):
+        tape = original(*args, **keywords)
         return tape | {column: tape[column] * factor}
 
     monkeypatch.setattr(owner, method, scaled)
@@ -81,7 +81,7 @@ def test_a_changed_cost_fails_where_every_reward_is_zero(qdesk, edit):
 
 def test_changed_marks_and_changed_action_levels_are_rules(qdesk, monkeypatch):
     qdesk(f"golden record hedge.json --env {HEDGE}"), qdesk(f"golden record sell.json --env {SELL}")
-    scale(monkeypatch, Hedging, "_derive", "liability")
+    scale(monkeypatch, Hedging, "derive", "liability")
     monkeypatch.setattr(liquidation, "PACES", (0, 1))
     status, text = qdesk("golden check hedge.json sell.json")
     assert (status, text.count("The rules changed:")) == (1, 2)
@@ -97,7 +97,7 @@ def test_changed_paths_are_told_from_changed_rules(qdesk, edit, monkeypatch):
     assert "episode 0, step 6: reward was" in text
     assert "The market's paths changed: episode 0, step 7: price was" in text
     assert "The rules are the same" in text and "Version of numpy was 1.0, now" in text
-    scale(monkeypatch, Hedging, "_derive", "liability")
+    scale(monkeypatch, Hedging, "derive", "liability")
     assert "The rules changed too" in qdesk("golden check g.json")[1]
 
 

@@ -25,18 +25,20 @@ CASES = {
 HEADLINES = {"Shares rally on the day": 1, "Shares tumble on the day": -1, "The board meets on the day": 0}
 
 
-def invent(times, seed):
+def invent(times, seed, split_ratio=2):
     """Every kind of input file, as tables. The prices have a bad tick and an unadjusted split."""
     rng = np.random.default_rng(seed)
-    faults = np.ones(ROWS)
-    faults[rng.integers(100, ROWS)], faults[rng.integers(100, ROWS) :] = 10, 0.5
-    close = 100 * np.exp(rng.normal(0, 0.005, ROWS).cumsum()) * faults
+    tick = np.ones(ROWS)
+    tick[rng.integers(100, ROWS - 30)] = 10
+    split = np.ones(ROWS)
+    split[rng.integers(100, ROWS - 30) :] = split_ratio
+    close = 100 * np.exp(rng.normal(0, 0.005, ROWS).cumsum()) * tick / split
     spread = 1 + rng.uniform(0, 0.01, ROWS)
     prices = {
         "High": close * spread,
         "Low": close / spread,
         "Close": close,
-        "Volume": rng.uniform(1e5, 3e5, ROWS),
+        "Volume": rng.uniform(1.5e5, 2.5e5, ROWS) * split,
     }
     headlines = pd.DataFrame({"Title": rng.choice(list(HEADLINES), ROWS)}, DAILY)
     return {
@@ -153,14 +155,14 @@ def test_damage_anywhere_is_refused(case):
 
 @pytest.mark.parametrize("extra", [{}, {"Volume": 0}])
 def test_a_close_is_enough(load, extra):
-    dataset = load({"file": invent(DAILY, 0)["file"][["Close"]].assign(**extra)})
+    dataset = load({"file": invent(DAILY, 0, split_ratio=1)["file"][["Close"]].assign(**extra)})
     features = fit(dataset).transform(dataset)
     assert list(features.columns) == ["pc1", "pc2", "pc3", "regime"]
     assert list(features.isna().any(axis=1)) == [True] * 20 + [False] * (ROWS - 20)
 
 
 def test_a_fit_names_what_a_new_file_lacks(load):
-    prices = invent(DAILY, 0)["file"]
+    prices = invent(DAILY, 0, split_ratio=1)["file"]
     full, bare = load({"file": prices}), load({"file": prices[["Close"]]})
     with pytest.raises(ValueError, match="relative_volume"):
         fit(full).transform(bare)
