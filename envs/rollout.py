@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .core.batch import Batch
+from .core.stakes import AVERSION
 from .core.tape import Array, Tape, chunks
 from .core.task import Task
 from .markets import Replay
@@ -20,6 +21,7 @@ class Outcome(NamedTuple):
     cost: Array
     trading_cost: Array
     squared_pnl: Array
+    """Summed over the steps. With drawn terms, times the episode's risk aversion over the config's."""
     positions: Array
     """The first instrument's position after each trade, `(steps, episodes)`; empty unless asked for."""
 
@@ -46,6 +48,8 @@ def play(batch: Batch, tape: Tape, policy: PolicyLike, *, trace: bool = False) -
         squared_pnl += batch.pnl**2
         if trace:
             positions[batch.t - 1] = batch.positions[0]
+    if batch.task.draws:
+        squared_pnl *= tape[AVERSION][0]
     return Outcome(batch.cost.copy(), trading_cost, squared_pnl, positions)
 
 

@@ -7,11 +7,10 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from .adapters.options import refuse_unknown_options
 from .adapters.row_major import row_major
 from .core.batch import Batch
 from .core.supply import Supply
-from .core.tape import Array
+from .core.tape import Array, Tape
 from .core.task import Task
 from .registry import make_task
 
@@ -22,6 +21,7 @@ class SB3VecEnv(VecEnv):
     """`SB3VecEnv("qdesk/Hedging-v0", 64, cost_rate=0.005)`, or a task in place of the id and keywords.
 
     As SB3 expects, lanes reset in the step that ends them and `seed()` takes effect at the next reset.
+    So does `set_options()`, which sets drawn terms for those episodes alone.
     """
 
     def __init__(self, env: str | Task, num_envs: int = 1, **settings: object) -> None:
@@ -35,17 +35,20 @@ class SB3VecEnv(VecEnv):
         super().__init__(num_envs, self.task.observation_space(), self.task.action_space())
 
     def reset(self) -> Array:
-        for options in self._options:
-            refuse_unknown_options(options)
+        options = self._options
+        self._reset_options()
+        by_name = {name: [each.get(name) for each in options] for name in set().union(*options)}
+        chosen = self.task.draws.chosen(by_name, self.num_envs)
         if self._seeds[0] is not None:
             self._rng = np.random.default_rng(self._seeds[0])
         self._reset_seeds()
-        batch = self._start()
+        batch = self._start(chosen)
         self.reset_infos = _per_lane(batch)
         return row_major(batch.obs)
 
-    def _start(self) -> Batch:
-        self._batch = Batch(self.task, *self._supply.take(self.num_envs, self._rng), self.num_envs)
+    def _start(self, chosen: Tape) -> Batch:
+        packed, first = self._supply.take_on_terms(self.num_envs, self._rng, chosen)
+        self._batch = Batch(self.task, packed, first, self.num_envs)
         return self._batch
 
     def step_async(self, actions: Array) -> None:
@@ -63,7 +66,7 @@ class SB3VecEnv(VecEnv):
             for info, final in zip(infos, obs, strict=True):
                 info["terminal_observation"] = final
                 info["TimeLimit.truncated"] = False
-            obs = row_major(self._start().obs)
+            obs = row_major(self._start({}).obs)
         return obs, reward, np.full(self.num_envs, batch.done), infos
 
     def close(self) -> None:

@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...envs import Hedging
+from ...envs.core.stakes import AVERSION
 from ...envs.core.tape import Array, Tape
 from ...envs.rollout import Rule
 from .greeks import delta_at, in_shares, vega_neutral, with_options
 from .rule_parts import cached
 
+_LEAST_AVERSION = 1e-12
+"""Of the usual one, to divide by."""
 _WIDER_VOLATILITY = 1.5
 _AT_THE_MONEY = 0.4
 """The normal density's peak, roughly: gamma x price x volatility x root years for one such option."""
@@ -63,12 +66,14 @@ def whalley_wilmott(task: Hedging, risk_aversion: float) -> Rule:
 
     Args:
         task: Gives the cost rate c and the interest rate r.
-        risk_aversion: A, the coefficient of an exponential utility, per unit of currency.
+        risk_aversion: A, the coefficient of an exponential utility, per unit of currency. An episode
+            with a risk aversion of its own has an A in proportion.
     """
-    discount = task.marker.discount[-1] / task.marker.discount
 
     def unit_width(tape: Tape) -> Array:
-        return np.cbrt(1.5 * discount * task.config.cost_rate * tape["price"] * tape["gamma"] ** 2)
+        discount = np.exp(-task.config.rate * task.steps_left(tape) * task.clock.step_years)
+        aversion = np.maximum(tape.get(AVERSION, 1.0), _LEAST_AVERSION)
+        return np.cbrt(1.5 * discount * task.cost_rate(tape) * tape["price"] * tape["gamma"] ** 2 / aversion)
 
     def rule(tape: Tape, t: int, held: Array) -> Array:
         width = cached(tape, "unit_band", unit_width)[t] / math.cbrt(risk_aversion)

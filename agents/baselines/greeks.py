@@ -47,20 +47,21 @@ def leland(task: Hedging) -> Rule | None:
     """Delta at the variance sigma^2 (1 +/- sqrt(2 / pi) 2 c / (sigma sqrt(dt))): minus when long gamma.
 
     None where that is negative at the usual volatility, for a book that can be long gamma. Should a
-    moving volatility make it so for a while, the rule holds plain delta until then.
+    moving volatility make it so for a while, the rule holds plain delta until then. So it does for any
+    drawn contract.
     """
 
-    def leland_number(volatility: float | Array) -> Array:
+    def leland_number(volatility: float | Array, cost_rate: float | Array) -> Array:
         deviation = np.maximum(volatility, _LEAST_VOLATILITY) * task.clock.step_years**0.5
-        return math.sqrt(2 / math.pi) * 2 * task.config.cost_rate / deviation
+        return math.sqrt(2 / math.pi) * 2 * cost_rate / deviation
 
     always_short_gamma = all(leg.plain and leg.quantity < 0 for leg in task.config.legs)
-    if not always_short_gamma and leland_number(task.volatility) >= 1:
+    if not (always_short_gamma or task.draws) and leland_number(task.volatility, task.config.cost_rate) >= 1:
         return None
 
     def adjusted_delta(tape: Tape) -> Array:
-        short_gamma = np.sign(tape["gamma"][:1])
-        variance_ratio = 1 + short_gamma * leland_number(tape["mark_volatility"])
+        short_gamma = -task.contracts.side(tape) if task.contracts else np.sign(tape["gamma"][:1])
+        variance_ratio = 1 + short_gamma * leland_number(tape["mark_volatility"], task.cost_rate(tape))
         return delta_at(task, tape, np.sqrt(np.where(variance_ratio > 0, variance_ratio, 1.0)))
 
     return lambda tape, t, held: in_shares(held, cached(tape, "leland_delta", adjusted_delta)[t])

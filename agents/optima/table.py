@@ -3,7 +3,7 @@
 from functools import singledispatch
 
 from ...envs import Task
-from .hedging import hedging_optimum
+from .contracts import contract_optimum
 from .liquidation import liquidation_hindsight, liquidation_optimum
 from .results import Hindsight, Optimum
 
@@ -26,6 +26,6 @@ def hindsight(task: Task) -> Hindsight | None:
     return None
 
 
-optimum.register(hedging_optimum)
+optimum.register(contract_optimum)
 optimum.register(liquidation_optimum)
 hindsight.register(liquidation_hindsight)

@@ -21,6 +21,7 @@ from ...envs import Task
 from ...envs.core.named import leaves, shaped, with_item
 from ...envs.core.objectives import step_charge
 from ...envs.core.rules import Move, Number
+from ...envs.core.stakes import AVERSION, SCALE
 from ...envs.core.tape import Array
 from .heads import Maths
 from .policy import Network, Policy
@@ -175,14 +176,17 @@ def _charge(steps: Steps, move: Move) -> Tensor:
     task = steps.task
     cost = steps.trace.cost
     slopes = cost_slopes(task, cost[-1])
-    charges = step_charge(move.trading_cost + steps.tickets(), move.pnl, task.penalty)
+    penalty = task.penalty * steps.before.get(AVERSION, 1.0)
+    charges = step_charge(move.trading_cost + steps.tickets(), move.pnl, penalty)
     total = (charges.sum(0) + steps.settlement(move)) * steps.tensor(slopes)
     if task.config.control_variate:  # take out what is known to have a mean of zero
         exposure = task.rules.sensitivity(task.terms, move.state, steps.now).slope
         luck = steps.before["shock"] * steps.tensor(foreseen_slopes(slopes, cost[:-1]))
         if task.penalty:
-            luck = luck - task.penalty * exposure * steps.before["excess_variance"]
+            luck = luck - penalty * exposure * steps.before["excess_variance"]
         total = total + (exposure * luck).sum(0)
+    if task.draws:
+        total = total / steps.before[SCALE][0]
     return total / (len(slopes) * task.cost_unit)
 
 

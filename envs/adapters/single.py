@@ -15,7 +15,6 @@ from ..core.stages import CONTINUOUS, DISCRETE, START
 from ..core.supply import Supply
 from ..core.tape import Array, Tape
 from ..core.task import Task
-from .options import refuse_unknown_options
 from .spec import with_length
 
 Info = dict[str, float]
@@ -73,11 +72,14 @@ class SingleEnv(gym.Env[Array, Any]):
         self._spec = spec and with_length(spec, self.task.clock.steps)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, Info]:
-        if options:
-            refuse_unknown_options(options)
+        """Start an episode. `options` set any of the drawn terms, for this episode alone."""
+        chosen = self.task.draws.chosen(options, 1) if options else None
         if seed is not None:
             super().reset(seed=seed)
-        self._packed, self._episode = self._supply.take(1, self.np_random)
+        if chosen:
+            self._packed, self._episode = self._supply.take_on_terms(1, self.np_random, chosen)
+        else:
+            self._packed, self._episode = self._supply.take(1, self.np_random)
         _, position, cost, _ = self._kernel(self._parameters, self._packed, self._episode, START)
         info = {self._position_name: position, "cost": cost}
         if self._has_extras:

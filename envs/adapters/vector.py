@@ -10,9 +10,8 @@ from gymnasium.vector.utils import batch_space
 
 from ..core.batch import Batch
 from ..core.supply import Supply
-from ..core.tape import Array
+from ..core.tape import Array, Tape
 from ..core.task import Task
-from .options import refuse_unknown_options
 from .row_major import row_major
 
 Info = dict[str, Any]
@@ -64,14 +63,16 @@ class VectorEnv(gym.vector.VectorEnv[Array, Any, Array]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
-        refuse_unknown_options(options, known=["reset_mask"])
-        mask = np.asarray((options or {}).get("reset_mask", self._all))
+        """Start episodes. `options` set drawn terms for these alone: one value, or one for each lane."""
+        terms = dict(options or {})
+        mask = np.asarray(terms.pop("reset_mask", self._all))
+        chosen = self.task.draws.chosen(terms, self.num_envs)
         if mask.dtype != bool or mask.shape != self._all.shape:
             raise ValueError(f"options['reset_mask'] must be {self.num_envs} booleans")
         if not self._cohorts and not mask.all():
             raise gym.error.ResetNeeded("the first reset() must reset every lane")
         super().reset(seed=self._one_seed(seed))
-        self._restart(mask)
+        self._restart(mask, {name: values[:, mask] for name, values in chosen.items()})
         return self._obs(), self._info()
 
     def _one_seed(self, seed: int | Sequence[int | None] | None) -> int | None:
@@ -141,10 +142,10 @@ class VectorEnv(gym.vector.VectorEnv[Array, Any, Array]):
         if self.autoreset_mode is AutoresetMode.DISABLED:
             raise gym.error.ResetNeeded("a lane has ended: call reset(options={'reset_mask': terminated})")
 
-    def _start(self, lanes: int) -> Batch:
-        return Batch(self.task, *self._supply.take(lanes, self.np_random), lanes)
+    def _start(self, lanes: int, chosen: Tape | None = None) -> Batch:
+        return Batch(self.task, *self._supply.take_on_terms(lanes, self.np_random, chosen or {}), lanes)
 
-    def _restart(self, mask: Array) -> None:
+    def _restart(self, mask: Array, chosen: Tape | None = None) -> None:
         kept = []
         for lanes, batch in self._cohorts:
             staying = np.flatnonzero(~mask[lanes])
@@ -154,7 +155,7 @@ class VectorEnv(gym.vector.VectorEnv[Array, Any, Array]):
                 kept.append(Cohort(lanes[staying], batch))
         fresh = np.flatnonzero(mask)
         if fresh.size:
-            kept.append(Cohort(fresh, self._start(fresh.size)))
+            kept.append(Cohort(fresh, self._start(fresh.size, chosen)))
         self._cohorts = kept
 
     def _gather(self, parts: list[Array]) -> Array:

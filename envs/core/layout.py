@@ -42,6 +42,8 @@ class Settings(NamedTuple):
     """How many of the tape's last columns are observed as they are."""
     shock_column: int
     """The control variate's first column, or `ABSENT`."""
+    stakes_column: int
+    """The first column of each episode's own risk aversion and scale, or `ABSENT`."""
     terminal: bool
     withholds: bool
     """Whether rewards leave out unrealised gains."""

@@ -44,7 +44,7 @@ class Measure(NamedTuple):
 
 
 @formula
-def step_charge(trading_cost: Number, pnl: Number, penalty: float) -> Number:
+def step_charge(trading_cost: Number, pnl: Number, penalty: Number) -> Number:
     """What one step adds to a per-step objective: its change in cost, plus penalty x pnl^2."""
     return trading_cost - pnl + penalty * pnl * pnl
 

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import accounting
+from . import accounting, stakes
 from .accounting import Block, Record
 from .compiled import formula
 from .layout import ABSENT, ACCOUNT, BOUND
@@ -59,6 +59,8 @@ def advance(
             _trade(task, p, tape, lanes, t, first, block)
             _adjust(task, p, tape, lanes, t, first, block)
             _reward(view, p, lanes, block)
+            if p.stakes_column != ABSENT:
+                stakes.scale_reward(p, tape[t], first, lanes, block)
         _observe(task, view.observation, p, tape, lanes, obs, t + steps_on, first, block)
     return True
 
@@ -165,6 +167,8 @@ def _adjust(task: Compiled, p: Record, tape: Array, lanes: Array, t: int, first:
     """Work out what the reward should leave out of this step's cost, if anything."""
     if p.shock_column != ABSENT:
         _measure_noise(task, p, tape, lanes, t, first, block)
+    if p.stakes_column != ABSENT:
+        stakes.charge_own_aversion(p, tape[t], first, lanes, block)
     if p.withholds:
         _withhold_unrealised(task, p, tape, lanes, t, first, block)
 
@@ -172,7 +176,7 @@ def _adjust(task: Compiled, p: Record, tape: Array, lanes: Array, t: int, first:
 @formula
 def _reward(view: Compiled, p: Record, lanes: Array, block: Block) -> None:
     view.reward(view, p, lanes, block)
-    if p.shock_column != ABSENT or p.withholds:
+    if p.shock_column != ABSENT or p.withholds or p.stakes_column != ABSENT:
         accounting.adjust_reward(p, lanes, block)
     accounting.book_cost(lanes, block)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .tape import MAX_CELLS, Array, chunks
+from .tape import MAX_CELLS, Array, Tape, chunks
 from .task import Task
 
 _MOST_AHEAD = 2048  # episodes: enough for array speed
@@ -40,9 +40,23 @@ class Supply:
         self._used += episodes
         return self._block, self._used - episodes
 
+    def take_on_terms(self, episodes: int, rng: np.random.Generator, chosen: Tape) -> tuple[Array, int]:
+        """As `take`, with the same market, but on the terms that `Draws.chosen` gives."""
+        block, first = self.take(episodes, rng)
+        if not chosen:
+            return block, first
+        tape = {name: column[:, first : first + episodes] for name, column in self._drawn_ahead.items()}
+        tape |= {name: np.where(np.isnan(values), tape[name], values) for name, values in chosen.items()}
+        return self.task.pack(self._prepared(tape)), 0
+
+    def _prepared(self, tape: Tape) -> Tape:
+        return self.task.prepare(tape | self.task.market_under_terms(tape), rich=False)
+
     def _restart(self, rng: np.random.Generator | None) -> None:
         self._rng = rng
         self._block = self._empty
+        self._drawn_ahead: Tape = {}
+        """With drawn terms: the block's episodes as `Task.sample_market` gave them."""
         self._used = 0
         self._drawn = 0
 
@@ -50,9 +64,17 @@ class Supply:
         spare = self._block.shape[2] - self._used
         block = np.empty((*self._block.shape[:2], spare + episodes))
         block[:, :, :spare] = self._block[:, :, self._used :]
+        parts = [{name: column[:, self._used :] for name, column in self._drawn_ahead.items()}]
         for part in chunks(episodes, self.task.clock.steps):
-            tape = self.task.sample(part.stop - part.start, rng, self._drawn + part.start, rich=False)
+            count = part.stop - part.start
+            if self.task.draws:
+                drawn = self.task.sample_market(count, rng, self._drawn + part.start)
+                parts.append({name: np.broadcast_to(own, (len(own), count)) for name, own in drawn.items()})
+                tape = self._prepared(drawn)
+            else:
+                tape = self.task.sample(count, rng, self._drawn + part.start, rich=False)
             self.task.pack(tape, block, spare + part.start)
+        self._drawn_ahead = {name: np.hstack([part[name] for part in parts if part]) for name in parts[-1]}
         self._block = block
         self._used = 0
         self._drawn += episodes

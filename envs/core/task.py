@@ -13,13 +13,15 @@ from typing_extensions import TypeVar
 from ..markets import HasMoments, Market, Replay, draw, observed_columns, offered, units_of
 from .bins import Bins, usual_bins
 from .config import show_settings
+from .draws import term_column
 from .engine import Engine
 from .kernels import Kernels, compile_rules
 from .layout import ABSENT, ACCOUNT, BOUND, MAX_LEVELS, MAX_OBSERVATIONS, Layout, Settings, Shape
 from .named import leaves, shaped
 from .packing import pack_column
 from .rules import Number, Rules, State
-from .tape import Array, Clock, Tape
+from .stakes import AVERSION, SCALE, STAKES_COLUMNS, Stakes
+from .tape import Array, Clock, Numbers, Tape
 from .task_config import TaskConfig
 
 ConfigType = TypeVar("ConfigType", bound=TaskConfig, default=TaskConfig, covariant=True)
@@ -92,11 +94,14 @@ class Task(ABC, Generic[ConfigType]):
         self.probe = draw(self.market, self.clock, 1, np.random.default_rng(0))
         """One episode, which tells what columns the market writes."""
         self.spot = float(self.probe["price"][0, 0])
-        self.penalty = config.objective.penalty(config.risk_aversion)
         self.discrete = config.action_type == "discrete"
         self.known_moments = offered(self.market, HasMoments)
         """The market, if it knows the mean and the variance of its moves."""
         self._units = units_of(self.market)
+        self.draws = config.draws
+        """The terms that are drawn for each episode."""
+        self.config = config = self._with_usual_risk_aversion()
+        self.penalty = config.objective.penalty(config.risk_aversion)
 
         self.declared = declared = self.declare()
         self.rules = declared.rules
@@ -111,7 +116,8 @@ class Task(ABC, Generic[ConfigType]):
 
         self.columns = self._ruled_columns()
         """The tape columns that the rules read, in the order in which they are packed."""
-        self.features = tuple(dict.fromkeys([*declared.features, *observed_columns(self.market)]))
+        features = [*declared.features, *self.draws.shown, *observed_columns(self.market)]
+        self.features = tuple(dict.fromkeys(features))
         """The tape columns that are observed as they are, which are packed next."""
         self.observation_names = self._observation_names()
         arrival = self.row({name: column.flat[0] for name, column in self._checked_probe().items()})
@@ -136,6 +142,25 @@ class Task(ABC, Generic[ConfigType]):
     def derive(self, tape: Tape, *, rich: bool) -> Tape:
         """Columns that the task adds to the market's; if `rich`, also those that only baselines read."""
         return {}
+
+    def term(self, tape: Tape, name: str, otherwise: Numbers) -> Numbers:
+        """Each episode's value of a term, `(1, episodes)`, if it is drawn, or else `otherwise`."""
+        return tape[term_column(name)][:1] if name in self.draws else otherwise
+
+    def stakes(self, tape: Tape) -> Stakes:
+        """Each episode's risk aversion and scale, from the market's columns and the drawn terms.
+
+        It is first called before `declare`, on the usual terms, and that sets `config.risk_aversion`.
+        """
+        return Stakes(self.term(tape, "risk_aversion", self.config.risk_aversion))
+
+    def market_under_terms(self, tape: Tape) -> Tape:
+        """The market's columns that drawn terms change, such as prices under a drawn volatility."""
+        return {}
+
+    def moments(self, market: HasMoments, tape: Tape) -> tuple[Numbers, Numbers | None]:
+        """The market's `moments`, which must allow for any change that `market_under_terms` makes."""
+        return market.moments(self.clock, tape)
 
     def measures(self, tape: Tape, cost: Array, state: State) -> dict[str, Array]:
         """Each finished episode's cost in the other units that a desk quotes, and any further facts."""
@@ -190,13 +215,24 @@ class Task(ABC, Generic[ConfigType]):
 
     def sample(self, episodes: int, rng: np.random.Generator, first: int = 0, *, rich: bool = True) -> Tape:
         """Episodes from the market, with the task's own columns. Replays start at row `first`."""
-        return self.prepare(draw(self.market, self.clock, episodes, rng, first), rich=rich)
+        tape = self.sample_market(episodes, rng, first)
+        return self.prepare(tape | self.market_under_terms(tape), rich=rich)
+
+    def sample_market(self, episodes: int, rng: np.random.Generator, first: int = 0) -> Tape:
+        """The market's own columns and the drawn terms. A market may write any of those terms itself."""
+        terms = self.draws.sample(episodes, rng, first)
+        return terms | draw(self.market, self.clock, episodes, rng, first)
 
     def prepare(self, tape: Tape, *, rich: bool = True) -> Tape:
-        """Add the columns that the rules read and, if `rich`, those that baselines and planners read."""
+        """Add the columns that the rules read and, if `rich`, those that baselines and planners read.
+
+        Drawn terms that the tape lacks take their pinned or usual values.
+        """
+        if self.draws:
+            tape = self._with_terms(tape)
         prepared = tape | self.derive(tape, rich=rich)
         if (self.config.control_variate or rich) and self.known_moments:
-            prepared |= _noise(tape["price"], *self.known_moments.moments(self.clock, tape))
+            prepared |= _noise(tape["price"], *self.moments(self.known_moments, tape))
         return prepared
 
     def pack(self, tape: Tape, out: Array | None = None, first: int = 0) -> Array:
@@ -219,10 +255,29 @@ class Task(ABC, Generic[ConfigType]):
         values = (columns[entry] if isinstance(entry, str) else entry for entry in entries)
         return shaped(self.declared.row, values)
 
+    def _with_usual_risk_aversion(self) -> ConfigType:
+        """The config with the risk aversion that the usual terms come to. It does not count as given."""
+        usual = np.asarray(self.stakes(self.draws.usual() | self.probe).risk_aversion).item()
+        values = dict(self.config) | {"risk_aversion": usual}
+        return self.config.model_construct(set(self.config.model_fields_set), **values)
+
+    def _with_terms(self, tape: Tape) -> Tape:
+        """The tape with every drawn term, the terms as agents see them, and the stakes."""
+        tape = self.draws.usual() | tape
+        stakes = self.stakes(tape)
+        usual = self.config.risk_aversion
+        if not usual and np.any(stakes.risk_aversion):
+            raise ValueError("the usual or pinned risk aversion is 0, so no episode can have another")
+        tape[AVERSION] = np.atleast_2d(stakes.risk_aversion / usual if usual else 1.0)
+        tape[SCALE] = np.atleast_2d(stakes.scale)
+        return tape | {name: self.draws[name].shown(tape[term_column(name)]) for name in self.draws.shown}
+
     def _ruled_columns(self) -> tuple[str, ...]:
         names = ["price", *(entry for entry in leaves(self.declared.row) if isinstance(entry, str))]
         if self.config.control_variate:
             names.extend(NOISE_COLUMNS)
+        if self.draws:
+            names.extend([*STAKES_COLUMNS, *map(term_column, self.draws)])
         return tuple(dict.fromkeys(names))
 
     def _observation_names(self) -> tuple[str, ...]:
@@ -238,8 +293,13 @@ class Task(ABC, Generic[ConfigType]):
         observed = observed_columns(self.market)
         if missing := [name for name in observed if name not in self.probe]:
             raise ValueError(f"the market lists {missing} as observed but writes no such column")
-        derived = self.derive(self.probe, rich=True)
-        taken = {*derived, *NOISE_COLUMNS, *self.observation_names[: -len(self.features) or None]}
+        derived = self.derive(self._with_terms(self.probe), rich=True)
+        taken = {
+            *derived,
+            *self.draws.shown,
+            *NOISE_COLUMNS,
+            *self.observation_names[: -len(self.features) or None],
+        }
         if clashes := [name for name in observed if name in taken]:
             raise ValueError(
                 f"the market's observed column {clashes[0]!r} shares a name with the task's own; rename it"
@@ -258,6 +318,7 @@ class Task(ABC, Generic[ConfigType]):
             observations=len(self.observation_names),
             features=len(self.features),
             shock_column=self.columns.index("shock") if config.control_variate else ABSENT,
+            stakes_column=self.columns.index(AVERSION) if self.draws else ABSENT,
             terminal=config.objective.terminal,
             withholds=self.declared.withholds,
             penalty=self.penalty,

@@ -1,11 +1,13 @@
 """The settings that every task has."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, SkipValidation, field_validator, model_validator
 
 from ..markets import HasMoments, Market, Replay, as_market, offered
 from .config import Config
+from .draws import Draw, Drawable, Draws, Value
 from .layout import MAX_LEVELS
 from .objectives import Objective
 from .tape import MAX_AMOUNT, MAX_DAYS, MAX_STEPS
@@ -18,6 +20,9 @@ PositiveAmount = Annotated[float, Field(gt=0, le=MAX_AMOUNT)]
 
 class TaskConfig(Config):
     """Settings of every task; docs/environments.md explains each."""
+
+    drawable: ClassVar[Mapping[str, Drawable]] = {}
+    """The terms that `draw` may name."""
 
     days: Days = 1
     steps: int = Field(default=20, ge=1, le=MAX_STEPS, description="decisions, spread evenly over the days")
@@ -46,6 +51,10 @@ class TaskConfig(Config):
         default=None, gt=0, description="divides rewards; by default they are of order one"
     )
     control_variate: bool = Field(default=False, description="take noise of zero mean out of rewards")
+    draw: dict[str, Draw] = Field(
+        default={}, description="terms drawn for each episode: a list of choices, or {'low', 'high', 'log'}"
+    )
+    pin: dict[str, Value] = Field(default={}, description="drawn terms to hold at one value")
 
     @field_validator("market", mode="before")
     @classmethod
@@ -60,7 +69,16 @@ class TaskConfig(Config):
             raise ValueError("action_levels needs action_type='discrete'")
         if self.objective.kind == "entropic" and not self.risk_aversion:
             raise ValueError("objective 'entropic' needs a risk_aversion above 0")
+        if self.draws and self.objective.terminal:
+            raise ValueError(
+                f"the objective {self.objective.kind!r} of episodes with different terms is not that of any "
+                "one of them; with draw, use 'mean-variance' or 'cost'"
+            )
         return self
+
+    @property
+    def draws(self) -> Draws:
+        return Draws(self.drawable, self.draw, self.pin)
 
     def _check_market(self, market: Market | Replay) -> None:
         for name in self.given("spot", "drift"):

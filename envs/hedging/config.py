@@ -1,23 +1,41 @@
 """Settings of the hedging task."""
 
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
-from ..core.tape import Clock
+from ..core.draws import Drawable
+from ..core.tape import MAX_DAYS, Clock
 from ..core.task_config import Amount, Days, PositiveAmount, RiskAversion, TaskConfig
 from ..instruments import Instrument, Option, as_instrument
 from ..instruments.marks import expiry_step
 
 MAX_LEGS = 64
 
+_DRAWABLE = {
+    "kind": Drawable(words={"call": 1.0, "put": -1.0}),
+    "side": Drawable(words={"short": -1.0, "long": 1.0}),
+    "moneyness": Drawable(low=0.1, high=10, shown=False),
+    "strike": Drawable(low=1e-6, shown=False),
+    "expiry": Drawable(low=1, high=MAX_DAYS, whole=True, shown=False),
+    "volatility": Drawable(low=0.001, high=10, shown=False),
+    "cost_rate": Drawable(high=0.5),
+    "risk_aversion": Drawable(),
+    "relative_risk_aversion": Drawable(),
+}
+
 
 class HedgingConfig(TaskConfig):
     """The defaults are Cao, Chen, Hull and Poulos's case. docs/hedging.md has the formulas."""
 
+    drawable: ClassVar[Mapping[str, Drawable]] = _DRAWABLE
+
     days: Days = 20
     risk_aversion: RiskAversion = 1
+    relative_risk_aversion: Amount | None = Field(
+        default=None, description="risk_aversion times the book's notional, so that it suits any size"
+    )
     volatility: float | None = Field(
         default=None, ge=0, le=10, description="of the default market; beside market=, the one to mark at"
     )
@@ -74,6 +92,9 @@ class HedgingConfig(TaskConfig):
                 raise ValueError(f"{name} must run from low to high and include 0, not {low:g} to {high:g}")
         self._check_book()
         self._check_hedge()
+        self._check_aversion()
+        if self.draw:
+            self._check_contract()
         if self.reward == "cash-flow" and self.objective.terminal:
             raise ValueError(
                 f"reward='cash-flow' does not go with the terminal objective {self.objective.kind!r}"
@@ -97,6 +118,27 @@ class HedgingConfig(TaskConfig):
                 raise ValueError("option_limits needs a hedge_option")
         elif not hedge.plain or (hedge.days or self.days) < self.days or hedge.quantity != -1:
             raise ValueError("hedge_option must be a call or put that outlives the episode, with no quantity")
+
+    def _check_aversion(self) -> None:
+        is_relative = self.relative_risk_aversion is not None or "relative_risk_aversion" in self.draw
+        is_absolute = "risk_aversion" in {*self.model_fields_set, *self.draw}
+        if is_relative and is_absolute:
+            raise ValueError("give risk_aversion or relative_risk_aversion, not both")
+        if self.objective.kind == "entropic" and self.relative_risk_aversion == 0:
+            raise ValueError("objective 'entropic' needs a relative_risk_aversion above 0")
+
+    def _check_contract(self) -> None:
+        leg, *others = self.legs
+        if others or not isinstance(leg, Option) or not leg.plain or self.hedge_option:
+            raise ValueError("draw needs a book of one call or put, hedged with shares alone")
+        strikes = [name for name in ("moneyness", "strike") if name in self.draw]
+        if len(strikes) + (leg.strike is not None or leg.moneyness != 1) > 1:
+            raise ValueError("give the strike once: on the book, or in draw as moneyness or as strike")
+        if "expiry" in self.draw and self.steps % self.days:
+            raise ValueError("a drawn expiry is in whole days, so steps must be a multiple of days")
+        for name in self.given("volatility", "cost_rate", "risk_aversion", "relative_risk_aversion"):
+            if name in self.draw and name in self.model_fields_set:
+                raise ValueError(f"{name} is drawn for each episode; to hold it at one value, set pin.{name}")
 
     @property
     def legs(self) -> tuple[Instrument, ...]:

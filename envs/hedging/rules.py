@@ -59,6 +59,9 @@ class Row(NamedTuple):
     open_liability: Number
     """The marks alone."""
     gamma: Number
+    is_open: Number = None
+    drawn_cost_rate: Number = None
+    """With drawn terms, for `contract_rules.py`: 1 until the option expires, and the shares' cost rate."""
 
 
 class State(NamedTuple):

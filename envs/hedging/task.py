@@ -1,22 +1,24 @@
 """The hedging task: what it declares, and the marks and Greeks that it adds to a tape."""
 
 import math
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
 from ..core.bins import UNUSED, Bins
 from ..core.planning import blank_row, trade_cost
 from ..core.rules import State
-from ..core.tape import Array, Tape, constant
+from ..core.stakes import Stakes
+from ..core.tape import Array, Numbers, Tape
 from ..core.task import Declaration, Task
 from ..instruments import Option, PricesOptions, Quote
 from ..instruments.marks import Marker, trailing_volatility
-from ..markets import GeometricBrownian, Replay, observed_columns, offered
+from ..markets import GeometricBrownian, HasMoments, Replay, observed_columns, offered
 from . import rules, units
 from .config import HedgingConfig
+from .contracts import DRAWN_COST_UNIT, Contracts
 from .hedges import Hedge, hedges_of
-from .units import ASSUMED_VOLATILITY
+from .units import ASSUMED_VOLATILITY, HEDGING_ERROR
 
 LEVELS = {
     "gap": (0, 0.12, 0.25, 0.4, 0.6, 0.92, 1),
@@ -43,7 +45,6 @@ _BINS = {
 }
 _EXOTIC_MONEYNESS = Bins(count=9, low=-2, high=2)
 
-_HEDGING_ERROR = 0.2  # of the price's s.d. over the horizon: about what a hedged option still risks
 _LEAST_VOLATILITY = 1e-6  # keeps its logarithm finite
 _LEAST_GAMMA = 1e-12  # of a hedge option, to divide by
 _LEAST_PREMIUM = 1e-6  # of the cost unit, for cost to be quoted in percent of it
@@ -64,6 +65,7 @@ class Hedging(Task[HedgingConfig]):
     | `cost` | with a terminal objective: cost so far, over its typical size |
     | `relative_volatility` | when the marking volatility moves: the log of it over its usual level |
     | `alive1`, ... | for each barrier leg, whether it is still open |
+    | `days_left`, `friction`, ... | with `draw`: the episode's contract; see docs/any-contract.md |
     | others | the market's observed columns |
 
     A discrete action picks a level of `action_scheme`. A continuous action a holds the share (a + 1) / 2
@@ -81,18 +83,58 @@ class Hedging(Task[HedgingConfig]):
     def default_market(self) -> GeometricBrownian:
         return GeometricBrownian.model_validate(self.config.given("spot", "drift", "volatility"))
 
+    @cached_property
+    def contracts(self) -> Contracts | None:
+        """Each episode's option, if any term is drawn."""
+        return Contracts(self) if self.draws else None
+
+    @cached_property
+    def notional(self) -> float:
+        """What the shares under all the book's options are worth at the start, long or short."""
+        first_price = float(np.median(units.sample_prices(self.market, self.clock)[0]))
+        return first_price * sum(abs(leg.quantity) for leg in self.config.legs)
+
+    def stakes(self, tape: Tape) -> Stakes:
+        config = self.config
+        risk_aversion = super().stakes(tape).risk_aversion
+        if config.relative_risk_aversion is not None or "relative_risk_aversion" in self.draws:
+            relative = self.term(tape, "relative_risk_aversion", config.relative_risk_aversion or 0.0)
+            risk_aversion = relative / self.notional
+        if self.contracts is None:
+            return Stakes(risk_aversion)
+        return Stakes(
+            risk_aversion, self.contracts.scale(tape, risk_aversion, self.notional) / DRAWN_COST_UNIT
+        )
+
+    def market_under_terms(self, tape: Tape) -> Tape:
+        return self.contracts.market_under_terms(tape) if self.contracts else {}
+
+    def moments(self, market: HasMoments, tape: Tape) -> tuple[Numbers, Numbers | None]:
+        return (self.contracts and self.contracts.moments(tape)) or super().moments(market, tape)
+
+    def cost_rate(self, tape: Tape) -> Numbers:
+        """Each episode's, for trades in the shares."""
+        return self.term(tape, "cost_rate", self.config.cost_rate)
+
+    def steps_left(self, tape: Tape) -> Array:
+        """At each step, how many more the book is hedged for."""
+        to_the_end = np.arange(self.clock.steps, -1.0, -1)[:, None]
+        return np.minimum(self.contracts.steps_left(tape), to_the_end) if self.contracts else to_the_end
+
     def declare(self) -> Declaration:
         config = self.config
         clock = self.clock
         self._check_market()
         self._own_model = config.marks == "model" and config.volatility is None and "volatility" in self.probe
+        self._own_model &= "volatility" not in self.draws
         model = offered(self.market, PricesOptions) if self._own_model else None
         self.marker = Marker(clock, config.rate, config.dividend, model)
         self.volatility = self._usual_volatility()
         """The usual level of volatility: the scale of observations, and the mark if nothing else sets it."""
-        self._marks_move = len(self._mark_volatility(self.probe)) > 1
+        probe = self.draws.usual() | self.probe
+        self._marks_move = len(self._mark_volatility(probe)) > 1
         options = [*config.legs, config.hedge_option] if config.hedge_option else config.legs
-        highest = max(self.volatility, self._mark_volatility(self.probe).max())
+        highest = max(self.volatility, self._mark_volatility(probe).max())
         units.check_price_levels(options, self.spot, highest, clock)
 
         # Data must not set the task's constants, so only a model's own spot is taken as it is.
@@ -102,9 +144,9 @@ class Hedging(Task[HedgingConfig]):
         self.hedges = hedges_of(config, clock, delta_range)
         """The traded instruments: the shares, then any option."""
         notional = float(np.ptp(delta_range)) * price_scale
-        cost_unit = notional * (_HEDGING_ERROR * move + config.cost_rate)
+        cost_unit = notional * (HEDGING_ERROR * move + config.cost_rate)
         features = self._features()
-        return Declaration(
+        plain = Declaration(
             rules=rules.RULES,
             terms=self._terms(move),
             row=self._row(),
@@ -118,6 +160,7 @@ class Hedging(Task[HedgingConfig]):
             info_names=[f"{hedge.prefix}position" for hedge in self.hedges],
             withholds=config.reward == "cash-flow",
         )
+        return self.contracts.declaration(plain, self.notional) if self.contracts else plain
 
     def _check_market(self) -> None:
         config = self.config
@@ -125,7 +168,8 @@ class Hedging(Task[HedgingConfig]):
             raise ValueError("marks='implied' needs a market with an implied_volatility column")
         prices = units.sample_prices(self.market, self.clock)
         units.check_positive(prices)
-        if config.marks == "model" and config.volatility is None and "volatility" not in self.probe:
+        is_stated = config.volatility is not None or "volatility" in {*self.probe, *self.draws}
+        if config.marks == "model" and not is_stated:
             units.check_assumed_volatility(prices, self.clock, replayed=isinstance(self.market, Replay))
 
     def _usual_volatility(self) -> float:
@@ -137,6 +181,8 @@ class Hedging(Task[HedgingConfig]):
 
     def _delta_range(self, price_move: float) -> Array:
         """The lowest and the highest number of shares that usually flatten the book."""
+        if self.contracts:
+            return np.array([-self.contracts.size, self.contracts.size])
         spans = [np.sort(-leg.quantity * np.array(leg.delta_range(price_move))) for leg in self.config.legs]
         return np.sum(spans, axis=0)
 
@@ -205,11 +251,12 @@ class Hedging(Task[HedgingConfig]):
 
     def _mark_volatility(self, tape: Tape) -> Array:
         marks = self.config.marks
+        stated = np.atleast_2d(self.term(tape, "volatility", self.volatility))
         if marks == "model":
-            return tape["volatility"] if self._own_model else constant(self.volatility)
+            return tape["volatility"] if self._own_model else stated
         if f"{marks}_volatility" in tape:
             return tape[f"{marks}_volatility"]
-        return trailing_volatility(tape["price"], self.volatility, self.clock)
+        return trailing_volatility(tape["price"], stated, self.clock)
 
     def book(
         self,
@@ -229,6 +276,8 @@ class Hedging(Task[HedgingConfig]):
             move: a bump to the price, in currency.
             volatility_move: a bump to the marking volatility.
         """
+        if self.contracts:
+            return self.contracts.book(tape, marker or self.marker, move, volatility_move, gamma=gamma)
         quotes = []
         columns = {}
         for k, leg in enumerate(self.config.legs, 1):
@@ -250,7 +299,10 @@ class Hedging(Task[HedgingConfig]):
         units.check_positive(tape["price"])
         volatility = self._mark_volatility(tape)
         marked = tape | {"mark_volatility": volatility}
-        owed, columns = self.book(marked, gamma=rich or config.control_variate or len(self.hedges) > 1)
+        needs_gamma = rich or config.control_variate or len(self.hedges) > 1 or bool(self.contracts)
+        owed, columns = self.book(marked, gamma=needs_gamma)
+        if self.contracts:
+            columns |= self.contracts.columns(marked, owed.gamma)
         columns |= {
             "mark_volatility": volatility,
             "liability": owed.value,
@@ -260,7 +312,7 @@ class Hedging(Task[HedgingConfig]):
         if config.rate:
             columns["discount"] = self.marker.discount
             columns["discounted_price"] = self.marker.discount * tape["price"]
-        if self._marks_move:
+        if self._marks_move or self.contracts:
             usual = self.volatility or ASSUMED_VOLATILITY
             columns["relative_volatility"] = np.log(np.maximum(volatility, _LEAST_VOLATILITY) / usual)
         for hedge in self.hedges:
@@ -279,7 +331,7 @@ class Hedging(Task[HedgingConfig]):
 
     def measures(self, tape: Tape, cost: Array, state: State) -> dict[str, Array]:
         premium = np.abs(tape["liability"][0])
-        if premium.min() <= _LEAST_PREMIUM * self.cost_unit:
+        if self.contracts or premium.min() <= _LEAST_PREMIUM * self.cost_unit:
             return {"premium": premium}
         return {"premium": premium, "percent_of_premium": 100 * cost / premium}
 
@@ -313,7 +365,7 @@ class Hedging(Task[HedgingConfig]):
 
     @property
     def unplannable(self) -> str | None:
-        return None
+        return "terms that are drawn for each episode" if self.draws else None
 
     def cost_terms(self, held: Array, target: Array) -> Array:
         """Costs per unit of the shares' price, of the discount if there are tickets, and of each option's."""

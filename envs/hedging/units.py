@@ -12,6 +12,9 @@ from ..markets import Market, Replay, draw
 ASSUMED_VOLATILITY = 0.2
 """What options are marked at when nothing says otherwise, provided that the prices bear it out."""
 
+HEDGING_ERROR = 0.2
+"""Of the price's s.d. over the horizon: about what a hedged option still risks."""
+
 _UNREACHABLE = 8  # standard deviations of the price before expiry
 _FAR = 4.0  # times the spot, either way: no leg is meant to be that far off and unreachable
 _FAR_FOR_ALL = 1.5  # the same for a whole book

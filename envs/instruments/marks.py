@@ -22,7 +22,7 @@ class Marks(NamedTuple):
     is_open: Array
 
 
-def trailing_volatility(price: Array, start: float, clock: Clock) -> Array:
+def trailing_volatility(price: Array, start: Array | float, clock: Clock) -> Array:
     """An exponentially weighted estimate along `(steps + 1, episodes)` prices, beginning at `start`."""
     memory = 0.5 ** (clock.step_days / _HALF_LIFE_DAYS)
     variance = np.full(price.shape, start**2)

@@ -118,7 +118,9 @@ def in_order(task: Task) -> bool:
 def market_tape(task: Task, index: int, seed: int) -> dict[str, list[float]]:
     """What the market writes for an episode, before the task adds marks or the agent any impact."""
     market = task.market.base if isinstance(task.market, Featured) else task.market
-    tape = draw(market, task.clock, 1, np.random.default_rng(seed), index)
+    rng = np.random.default_rng(seed)
+    tape = task.draws.sample(1, rng, index) | draw(market, task.clock, 1, rng, index)
+    tape |= task.market_under_terms(tape)
     return {name: column[:, 0].tolist() for name, column in tape.items()}
 
 

@@ -1,0 +1,231 @@
+"""A book of one European option whose terms are drawn for each episode: its marks, and what agents see."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..core.bins import UNUSED, Bins
+from ..core.draws import term_column
+from ..core.stakes import AVERSION
+from ..core.tape import Array, Numbers, Tape
+from ..core.task import Declaration, Task
+from ..instruments import Option, Quote
+from ..instruments.marks import Marker, expiry_step
+from ..instruments.valuation import Valuation
+from ..markets import GeometricBrownian
+from ..markets.simulated.brownian import compound, lognormal_moments
+from . import units
+from .config import HedgingConfig
+from .contract_rules import CONTRACT_RULES
+
+FEATURES = ("days_left", "days_hedged", "strike_distance", "delta_move", "friction", "direction")
+"""What an agent sees of the contract. None depends on the book's size or on the level of prices."""
+
+DRAWN_COST_UNIT = 0.01
+"""Of the notional: the objective of an episode whose scale is 1."""
+
+_BINS = dict.fromkeys(("time_left", *FEATURES, *HedgingConfig.drawable, "relative_volatility"), UNUSED) | {
+    "days_hedged": Bins(count=3, low=-3, high=0),
+    "delta_move": Bins(count=3, low=0, high=1.2),
+    "friction": Bins(count=6, low=-2, high=2),
+}
+_FARTHEST_STRIKE = 4.0  # standard deviations: further off, an option is as good as shares or nothing
+_FRICTIONS = (1e-4, 1e4)  # days: beyond them, trading is as good as free, or never worth it
+_FRICTION_UNIT = 3.0  # of its logarithm, which makes the observation of order one
+_USUAL_DELTA_MOVE = 0.1  # in a step, for each option: that of one at the money with 16 steps left
+_LEAST_CHARGE = 0.1  # of the hedging error: rewards are that noisy, however little risk is charged
+_LEAST = 1e-12  # of a deviation or a variance, to divide by
+
+
+class Contracts:
+    """Each episode's option. A term that is not drawn is that of the one leg of the task's `book`.
+
+    Methods take a tape with the drawn terms. What they give broadcasts to `(steps + 1, episodes)`.
+    """
+
+    def __init__(self, task: Task[HedgingConfig]) -> None:
+        (leg,) = task.config.legs
+        assert isinstance(leg, Option)
+        self.task = task
+        self.leg = leg
+        self.size = abs(leg.quantity)
+        """In options, each on one share."""
+        self._steps = np.arange(task.clock.steps + 1.0)[:, None]
+        self._moves_market = "volatility" in task.draws and task.config.market is None
+
+    def sign(self, tape: Tape) -> Numbers:
+        """1 for a call and -1 for a put."""
+        return self.task.term(tape, "kind", self.leg.sign)
+
+    def side(self, tape: Tape) -> Numbers:
+        """1 when long and -1 when short."""
+        return self.task.term(tape, "side", self.leg.quantity / self.size)
+
+    def strike(self, tape: Tape) -> Numbers:
+        """In currency."""
+        first_price = tape["price"][:1]
+        if "moneyness" in self.task.draws:
+            return self.task.term(tape, "moneyness", 1.0) * first_price
+        return self.task.term(tape, "strike", self.leg.struck_at(first_price))
+
+    def expiry(self, tape: Tape) -> Numbers:
+        """The step at which the option expires, which may be past the episode's last."""
+        clock = self.task.clock
+        if "expiry" in self.task.draws:
+            return np.rint(self.task.term(tape, "expiry", clock.days) / clock.step_days)
+        return expiry_step(self.leg, clock)
+
+    def steps_left(self, tape: Tape) -> Array:
+        """Until expiry."""
+        return np.maximum(self.expiry(tape) - self._steps, 0)
+
+    def book(
+        self,
+        tape: Tape,
+        marker: Marker,
+        move: Numbers | None,
+        volatility_move: Numbers | None,
+        *,
+        gamma: bool,
+    ) -> tuple[Quote, Tape]:
+        """As `Hedging.book`."""
+        clock = self.task.clock
+        spot = tape["price"] if move is None else tape["price"] + move
+        volatility = np.maximum(
+            tape["mark_volatility"] + (0.0 if volatility_move is None else volatility_move), 0
+        )
+        steps_left = self.steps_left(tape)
+        years = steps_left * clock.step_years
+        strike = self.strike(tape)
+        rate = marker.rate
+        market = Valuation(
+            clock, tape["price"], spot, volatility, years, rate, marker.dividend, marker.model, gamma
+        )
+        call = market.european(strike)
+
+        # By parity, a put is a call less a forward.
+        is_put = (1 - self.sign(tape)) / 2
+        carry = np.exp(-marker.dividend * years) if marker.dividend else 1.0
+        forward = spot * carry - strike * (np.exp(-rate * years) if rate else 1.0)
+        value = (call.value - is_put * forward) * marker.discount
+        is_open = steps_left > 0
+        last_open = np.broadcast_to(np.minimum(self._steps, is_open.sum(axis=0)).astype(int), value.shape)
+        short = -self.side(tape) * self.size
+        owed = Quote(
+            value=short * np.take_along_axis(value, last_open, axis=0),
+            delta=short * is_open * (call.delta - is_put * carry),
+            gamma=short * is_open * call.gamma,
+        )
+        return owed, {
+            "open_liability": owed.value * is_open
+        } if self.task.config.reward == "cash-flow" else {}
+
+    def friction(self, tape: Tape) -> Array:
+        """How many steps' charge for the risk of the whole book, unhedged, it costs to trade that once.
+
+        A no-trade band's width goes as the cube root of this. The tape needs `mark_volatility`.
+        """
+        task = self.task
+        variance = tape["mark_volatility"] ** 2 * task.clock.step_years
+        charge = task.penalty * tape[AVERSION] * variance * tape["price"] * self.size
+        cost_rate = task.term(tape, "cost_rate", task.config.cost_rate)
+        return np.clip(cost_rate / np.maximum(charge, _LEAST), *_FRICTIONS)
+
+    def columns(self, tape: Tape, gamma: Array) -> Tape:
+        """The `FEATURES`, and whether the option `is_open`. The tape needs `mark_volatility`."""
+        clock = self.task.clock
+        price = tape["price"]
+        steps_left = self.steps_left(tape)
+        steps_hedged = np.minimum(steps_left, clock.steps - self._steps)
+        step_deviation = tape["mark_volatility"] * clock.step_years**0.5
+        distance = np.log(price / self.strike(tape)) / np.maximum(step_deviation * steps_left**0.5, _LEAST)
+        delta_move = np.abs(gamma) * price * step_deviation / self.size
+        return {
+            "is_open": (steps_left > 0).astype(float),
+            "days_left": np.log(np.maximum(steps_left, 1) / clock.steps),
+            "days_hedged": np.log(np.maximum(steps_hedged, 1) / clock.steps),
+            "strike_distance": np.clip(distance, -_FARTHEST_STRIKE, _FARTHEST_STRIKE),
+            "delta_move": np.sqrt(delta_move / _USUAL_DELTA_MOVE),
+            "friction": np.log(self.friction(tape)) / _FRICTION_UNIT,
+            "direction": np.atleast_2d(-self.side(tape) * self.sign(tape)),
+        }
+
+    def scale(self, tape: Tape, risk_aversion: Numbers, notional: float) -> Numbers:
+        """A rough size of each episode's objective, as a share of the book's `notional`."""
+        task = self.task
+        years = np.minimum(self.expiry(tape), task.clock.steps) * task.clock.step_years
+        volatility = task.term(tape, "volatility", task.config.volatility or units.ASSUMED_VOLATILITY)
+        error = units.HEDGING_ERROR * volatility * years**0.5
+        penalty = risk_aversion if task.config.objective.penalty(1.0) else 0.0
+        trading = task.term(tape, "cost_rate", task.config.cost_rate)
+        return trading + error * np.maximum(penalty * notional * error, _LEAST_CHARGE)
+
+    def declaration(self, plain: Declaration, notional: float) -> Declaration:
+        """The task's declaration, with the rules and columns that drawn terms need."""
+        task = self.task
+        if strikes := task.draws.get("strike"):
+            ends = [self.leg.model_copy(update={"strike": end}) for end in (strikes.low, strikes.high)]
+            units.check_price_levels(ends, task.spot, units.ASSUMED_VOLATILITY, task.clock)
+        row: Any = plain.row
+        terms: Any = plain.terms
+        cost_rate = 0.0
+        if "cost_rate" in task.draws:
+            cost_rate = term_column("cost_rate")
+            terms = terms._replace(cost_rate=(0.0,))
+        return replace(
+            plain,
+            rules=CONTRACT_RULES,
+            terms=terms,
+            cost_unit=DRAWN_COST_UNIT * notional,
+            reward_scale=None,
+            row=row._replace(is_open="is_open", drawn_cost_rate=cost_rate),
+            features=list(dict.fromkeys([*FEATURES, "relative_volatility", *plain.features])),
+            bins={**plain.bins, **_BINS},
+        )
+
+    def market_under_terms(self, tape: Tape) -> Tape:
+        """The default market's prices, from the same shocks, at each episode's volatility."""
+        market = self.task.market
+        if not self._moves_market or not isinstance(market, GeometricBrownian):
+            return {}
+        years = self.task.clock.years
+        volatility = tape[term_column("volatility")]
+        walk = np.log(tape["price"] / market.spot) - (market.drift - market.volatility**2 / 2) * years
+        log_return = walk * (volatility / market.volatility) + (market.drift - volatility**2 / 2) * years
+        return {"price": compound(market.spot, log_return), "volatility": volatility}
+
+    def moments(self, tape: Tape) -> tuple[Numbers, Numbers] | None:
+        """Those of the prices that `market_under_terms` makes, if it makes any."""
+        market = self.task.market
+        if not self._moves_market or not isinstance(market, GeometricBrownian):
+            return None
+        scale = tape[term_column("volatility")][:1] / market.volatility
+        return lognormal_moments(tape["price"], *market.log_step(self.task.clock, scale))
+
+    def as_constants(self) -> dict[str, object] | None:
+        """The settings that pose the pinned contract with nothing drawn. None unless all is pinned."""
+        task = self.task
+        if task.draws.pinned.keys() != task.draws.keys():
+            return None
+        tape = task.draws.usual() | task.probe
+        clock = task.clock
+        expiry = np.asarray(self.expiry(tape)).item()
+        steps = int(min(expiry, clock.steps))
+        pinned = task.draws.pinned
+        leg = self.leg.model_dump() | {"days": expiry * clock.step_days}
+        leg["kind"] = task.config.pin.get("kind", self.leg.kind)
+        leg["quantity"] = np.asarray(self.side(tape)).item() * self.size
+        leg |= {name: pinned[name] for name in ("moneyness", "strike") if name in pinned}
+        settings = {name: pinned[name] for name in ("volatility", "cost_rate") if name in pinned}
+        return settings | {
+            "draw": {},
+            "pin": {},
+            "book": leg,
+            "strike": None,
+            "days": steps * clock.step_days,
+            "steps": steps,
+            "risk_aversion": task.config.risk_aversion,
+            "relative_risk_aversion": None,
+            "position_limits": tuple(task.limits[0]),
+        }
