@@ -114,8 +114,8 @@ class Entry:
 
     def refusal(self) -> str | None:
         """Why the agent will not take the problem, if it will not."""
-        posed = self.posed()
         try:
+            posed = self.posed()
             posed.new_agent().check_task(posed.task())
         except ValueError as error:
             return str(error)

@@ -24,7 +24,6 @@ _INDEX_BOOK = {
 }
 _BUEHLER_HESTON = {"kind": "heston", "drift": 0, "reversion": 1, "vol_of_vol": 2, "correlation": -0.7}
 _SIGNAL = {"kind": "signal", "strength": 0.01, "half_life": 2}
-_SQUARE_ROOT_LAW = {"impact_exponent": 0.5, "temporary_impact": 1e-3}
 _BY_VOLUME = {"market": "volume", "days": 1, "steps": 13, "impact_scale": "volume", "impact_exponent": 0.5}
 
 _HEDGING = [
@@ -166,7 +165,7 @@ _LIQUIDATION = [
         participation_cap=0.045,
         remainder="block",
     ),
-    liquidation("square-root", "impact with the power 0.5", **_SQUARE_ROOT_LAW),
+    liquidation("square-root", "impact with the power 0.5", impact_exponent=0.5, temporary_impact=1e-3),
     liquidation("convex", "impact with the power 1.5", impact_exponent=1.5, temporary_impact=5e-9),
     liquidation(
         "volume", "square-root impact on a random volume", **_BY_VOLUME, temporary_impact=1, risk_aversion=0
