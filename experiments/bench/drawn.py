@@ -14,7 +14,7 @@ from .problems import BenchProblem
 Choice = TypeVar("Choice")
 
 MAX_DRAWN = 500
-"""Each problem keeps up to 3 MB of outcomes in memory."""
+"""Each problem keeps megabytes of outcomes in memory."""
 DAYS_PER_YEAR = 250
 STEPS = (5, 10, 20, 20, 30, 60)
 OBJECTIVES = ("mean-variance", "mean-variance", "mean-variance", "mean-std", "cvar")

@@ -11,6 +11,7 @@ from pydantic import PlainSerializer, PlainValidator
 from ...agents.streams import TEST, stream
 from ...envs import Task
 from ...envs.core.tape import Array
+from ...envs.markets import Merton
 from ...envs.rollout import Episodes, Outcome
 from ...storage.envelope import Format, Record
 from ..evaluation.lineup import line_up
@@ -30,6 +31,8 @@ SEED = 0
 EPISODES = 100_000
 MOST_STEPS = 8_000_000
 """Long episodes get fewer, so that none takes more than seconds to play."""
+FOR_JUMPS = 4
+"""Times as many, since a few jumps carry most of the risk."""
 TAIL_EPISODES = 3_000
 """A CVaR gets enough episodes to have so many beyond its level."""
 LEAST_BASE = 0.5
@@ -127,6 +130,8 @@ def held_out(task: Task, count: int) -> Episodes:
 def _episode_count(task: Task) -> int:
     objective = task.config.objective
     count = min(EPISODES, MOST_STEPS // task.clock.steps)
+    if isinstance(task.market, Merton):
+        count *= FOR_JUMPS
     if objective.kind == "cvar":
         return max(count, round(TAIL_EPISODES / (1 - objective.level)))
     return count
@@ -149,7 +154,7 @@ class YardstickJob:
         return work_key(request, ("envs", "agents/baselines", "agents/optima"))
 
     def run(self, files: Files) -> Yardsticks:
-        posed = pose(read_config(self.problem.config(), {"seed": SEED}))
+        posed = pose(read_config(self.problem.config(), {"seed": SEED}), ask_agent=False)
         task = posed.task()
         episodes = held_out(task, self.episodes or _episode_count(task))
         lineup = line_up(task, {}, posed.fitted.tuned)

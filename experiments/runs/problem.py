@@ -139,12 +139,13 @@ def _featured(base: Market, state: FittedState) -> Featured:
     return Featured(base=base, transform=_Transform(state), inputs=inputs, outputs=outputs)
 
 
-def pose(config: RunConfig, past: Past | None = None) -> Problem:
+def pose(config: RunConfig, past: Past | None = None, *, ask_agent: bool = True) -> Problem:
     """Fit features, derived settings and baselines, on training rows or training paths only.
 
     Args:
         config: the run's.
         past: in place of the one that the task's source would fit to `config.data`.
+        ask_agent: whether the config's agent may refuse the task before anything is tuned.
     """
     if config.data and past is None:
         past = config.kit.source.fit(config.recipe)
@@ -157,7 +158,8 @@ def pose(config: RunConfig, past: Past | None = None) -> Problem:
     untuned = Problem(config, Fitted(env=env, state=state), past)
 
     task = untuned.task("training")
-    untuned.new_agent().check_task(task)
+    if ask_agent:
+        untuned.new_agent().check_task(task)
     training = Episodes(task, sample_size(task, TUNING_STEPS), stream(config.seed, TUNING))
     tuned = tune_baselines(training)
     built = untuned._tasks

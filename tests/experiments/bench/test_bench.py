@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from qdesk.agents import AGENTS, Agent
+from qdesk.agents import AGENTS, TD, Agent
 from qdesk.experiments.bench import run_bench, score_agent, yardsticks_of
 from qdesk.experiments.bench.problems import liquidation
 from qdesk.experiments.bench.results import RESULT_FORMAT, Standing
@@ -139,6 +139,15 @@ def test_yardsticks_serve_every_agent_and_only_missing_work_is_done(module, tmp_
     again = run_bench([EVEN], tmp_path, **options)
     assert jobs_run[4:] == ["YardstickJob", "ScoreJob"]
     assert again.problems[0].agents[EVEN].gap == first.problems[0].agents[EVEN].gap
+
+
+def test_one_agents_refusal_keeps_no_other_from_a_problem(module, tmp_path, jobs_run, monkeypatch):
+    def refuse(agent, task):
+        raise ValueError("too many states")
+
+    monkeypatch.setattr(TD, "check_task", refuse)
+    result = run_bench(["td", EVEN], tmp_path, problems=[FIVE_STEPS], episodes=500)
+    assert [each.status for each in result.problems[0].agents.values()] == ["refused", "scored"]
 
 
 def test_a_failure_is_shown_and_never_averaged_away(module, tmp_path, jobs_run):
