@@ -8,6 +8,7 @@ from .fitted_q.learner import FittedQ
 from .optima.results import Hindsight, Optimum
 from .optima.table import hindsight, optimum
 from .pathwise.learner import Pathwise
+from .sb3.learner import PPO, SAC
 from .settings import Settings
 from .tabular.discretiser import Discretiser
 from .tabular.fallback import Tabulated
@@ -16,6 +17,8 @@ from .tabular.learner import TD, MonteCarlo
 __all__ = [
     "AGENTS",
     "DQN",
+    "PPO",
+    "SAC",
     "TD",
     "Agent",
     "Bins",
@@ -37,4 +40,4 @@ __all__ = [
 ]
 
 AGENTS = Agent.kinds
-"""Each learner by its `kind`: mc, td, dqn, fitted-q, pathwise, and any whose module a user has imported."""
+"""Each learner by its `kind`: ours, and any whose module a user has imported."""

@@ -21,6 +21,7 @@ from .settings import Settings
 from .sources import Source, source_of
 from .spaces import Actions, ActionType, Spaces
 from .streams import LEARNING, TRAINING, VALIDATION, sample_size, stream
+from .tensorboard import logging_to
 from .wrappers import watch
 
 if TYPE_CHECKING:
@@ -157,11 +158,18 @@ class Agent(ABC):
         """
         if self.finished:
             raise ValueError("this agent has finished learning; make a new one to train again")
-        try:
-            self._learn_from(source_of(env), validation, training, on_round)
-        except _WrappersMatter:
-            self._forget()
-            self._learn_from(source_of(env, skip_wrappers=False), validation, training, on_round)
+        with logging_to(self.settings.tensorboard, self.kind) as write:
+
+            def after_round(agent: Self) -> None:
+                write(agent.log)
+                if on_round:
+                    on_round(agent)
+
+            try:
+                self._learn_from(source_of(env), validation, training, after_round)
+            except _WrappersMatter:
+                self._forget()
+                self._learn_from(source_of(env, skip_wrappers=False), validation, training, after_round)
         return self
 
     def _learn_from(
@@ -169,7 +177,7 @@ class Agent(ABC):
         source: Source,
         validation: Task | None,
         training: Task | None,
-        on_round: Callable[[Self], object] | None,
+        on_round: Callable[[Self], object],
     ) -> None:
         source = source.with_control_variate()
         self._begin(source)
@@ -190,8 +198,7 @@ class Agent(ABC):
                 self.finished = True
                 self.arrays = self._best
                 self._best = {}
-            if on_round:
-                on_round(self)
+            on_round(self)
 
         try:
             self._learn(source.env, lambda **columns: end_round(False, columns))

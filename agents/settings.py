@@ -28,6 +28,7 @@ _EXPLORATION = (
     "exploration_final_eps",
 )
 USUAL_NAMES = {
+    "passes": ("epochs", "n_epochs", "update_epochs"),
     "step_size": ("alpha", "learning_rate", "lr"),
     "learning_rate": ("alpha", "step_size", "lr"),
     "discount": ("gamma", "discount_factor", "discount_rate"),
@@ -42,6 +43,7 @@ USUAL_NAMES = {
     "initial_value": ("q_init", "initial_q", "q0"),
     "visits": ("first_visit", "every_visit"),
     "bins": ("n_bins", "num_bins"),
+    "tensorboard": ("tensorboard_log", "log_dir", "logdir"),
 }
 """For each of our settings, its names in Stable-Baselines3, other libraries and textbooks."""
 
@@ -63,6 +65,9 @@ class Settings(Config):
         default=None, ge=1, description="steps of experience in all; by default, what suits the env"
     )
     rounds: Rounds = 10
+    tensorboard: str | None = Field(
+        default=None, min_length=1, description="a folder in which to log the curve for TensorBoard"
+    )
 
     @model_validator(mode="before")
     @classmethod

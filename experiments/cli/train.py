@@ -9,9 +9,12 @@ from .options import add_set, overrides, shows_progress
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("config", metavar="PRESET|FILE.toml", help="with --resume, a run folder will do")
-    parser.add_argument("--agent", metavar="KIND", help="mc, td, dqn, fitted-q, or one that you --import")
+    parser.add_argument(
+        "--agent", metavar="KIND", help="mc, td, dqn, fitted-q, pathwise, ppo, sac, or one that you --import"
+    )
     parser.add_argument("--data", metavar="FILE", help="a price file to train and test on")
     parser.add_argument("--seed", type=int, metavar="N")
+    parser.add_argument("--tensorboard", metavar="DIR", help="also log the learning curve there")
     add_set(parser, "env.steps=60")
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/NAME)")
     either = parser.add_mutually_exclusive_group()
@@ -33,6 +36,7 @@ def run(args: Namespace) -> None:
         source = args.config
         out = args.out or Path("runs") / named.stem
     options = {"agent": args.agent, "seed": args.seed, "data.file": args.data}
+    options["agent.tensorboard"] = args.tensorboard
     config = read_config(source, overrides(args, options))
     try:
         trained = train(config, out, overwrite=args.overwrite, resume=args.resume, progress=shows_progress())
