@@ -71,7 +71,10 @@ def compile_rules(rules: Rules, shape: Shape, utility: Utility | None) -> Kernel
     for function in (advance_all, advance_one):
         function.__qualname__ = f"{function.__name__}_{task.__name__}_{view.__name__}"
     used = [*formulas.values(), utility or reward]
-    return Kernels(*(kernel(each, closes_over=used, disjoint=True) for each in (advance_all, advance_one)))
+    return Kernels(
+        kernel(advance_all, closes_over=used, disjoint=True),
+        kernel(advance_one, closes_over=used, disjoint=True),
+    )
 
 
 def _constants(**values: object) -> ModuleType:

@@ -62,11 +62,12 @@ class Elementwise:
 
 def _grid(values: Numbers, shape: tuple[int, ...]) -> Array:
     """Numbers as the one type that the kernel is compiled for: a writable matrix of floats, in row order."""
+    columns = shape[-1]
     grid = np.ascontiguousarray(values, float)
     if len(shape) > 2 and grid.size > grid.shape[-1]:
         grid = np.broadcast_to(grid, (*shape[:-1], grid.shape[-1]))
     if grid.ndim != 2:
         grid = grid.reshape(-1, grid.shape[-1])
-    if grid.shape[1] < shape[-1]:
-        return grid.repeat(min(shape[-1], _BLOCK), axis=1)
+    if grid.shape[1] < columns:
+        return grid.repeat(min(columns, _BLOCK), axis=1)
     return grid if grid.flags.writeable else grid.copy()

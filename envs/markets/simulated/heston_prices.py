@@ -77,7 +77,7 @@ def heston_quote(model: Dynamics, option: European, volatility: Numbers) -> Quot
     table = _table(model, longest, digital)
     time = np.sqrt(years / longest) * _TIMES - 1
     place = _PLACE(_Point(time, volatility, table.highest_volatility, distance, outlook))
-    _interpolate(table.corrections.reshape(-1), place.reshape(3, -1))
+    _interpolate(table.corrections.reshape(-1), place.reshape(3, -1), 3 if gamma else 2)
     quote = _DIGITAL if digital else _VANILLA
     return Quote.of(quote(_Terms(spot, strike, distance, sign, outlook, Quote(*place))), gamma=gamma)
 
@@ -194,8 +194,8 @@ def _table(model: Dynamics, longest: float, digital: bool) -> _Table:
 
 
 @disjoint_kernel
-def _interpolate(table: Array, place: Array) -> None:
-    """Overwrite each column of fractional indices with the three values there of the flattened table."""
+def _interpolate(table: Array, place: Array, orders: int) -> None:
+    """Overwrite each column of fractional indices with the flattened table's first `orders` values there."""
     for n in range(place.shape[1]):
         time = int(place[0, n])
         level = int(place[1, n])
@@ -204,7 +204,7 @@ def _interpolate(table: Array, place: Array) -> None:
         higher = place[1, n] - level
         farther = place[2, n] - strike
         corner = time * _NEXT_TIME + level * _NEXT_LEVEL + strike * _NEXT_STRIKE
-        for order in range(3):
+        for order in range(orders):
             before = _across_levels(table, corner + order, higher, farther)
             after = _across_levels(table, corner + order + _NEXT_TIME, higher, farther)
             place[order, n] = _between(before, after, later)
