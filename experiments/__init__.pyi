@@ -14,4 +14,5 @@ from .sources.bars.episodes import BarEpisodes as BarEpisodes
 from .sources.bars.source import BarSource as BarSource
 from .sources.protocol import Source as Source
 from .sweeps.sweep import sweep as sweep
+from .tasks.order_book.replays import book_days as book_days
 from .tasks.registry import register_kit as register_kit

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -14,3 +15,34 @@ def data():
     if not os.environ.get("QDESK_DATA"):
         pytest.skip("QDESK_DATA is not set")
     return Path(os.environ["QDESK_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def write_book():
+    """Writes days of an invented stock in Lean's layout. Its price moves when a best queue runs out, so the
+    imbalance foretells the move. The frozen legacy generator gives the same days on any release of NumPy."""
+
+    def write(folder, dates=("20240304", "20240305", "20240306"), minutes=15, seed=0):
+        rng = np.random.RandomState(seed)
+        folder.mkdir(parents=True, exist_ok=True)
+        for date in dates:
+            quotes = []
+            trades = []
+            bid = 200_000
+            lots = [10, 10]
+            for time in range(36_000_000, 36_000_000 + 60_000 * minutes + 1, 250):
+                side = rng.randint(2)
+                change = rng.choice([-2, -1, 1, 2])
+                if change < 0 and rng.rand() < 0.08:
+                    trades.append(f"{time},{bid + 100 * side},{-100 * change},Q,1,0")
+                lots[side] = min(lots[side] + change, 30)
+                if lots[side] <= 0:
+                    bid += 100 if side else -100
+                    lots = list(rng.randint(8, 25, 2))
+                quotes.append(f"{time},{bid},{100 * lots[0]},0,0,Q,1,0")
+                quotes.append(f"{time},0,0,{bid + 100},{100 * lots[1]},Q,1,0")
+            (folder / f"{date}_quote.csv").write_text("\n".join(quotes))
+            (folder / f"{date}_trade.csv").write_text("\n".join(trades))
+        return folder
+
+    return write

@@ -88,6 +88,8 @@ LISTS = ("envs/__init__.py", "experiments/tasks/registry.py", "experiments/bench
 """Where tasks are listed: to be registered, or as the problems of the benchmark."""
 SOLVERS = ("agents/baselines/", "agents/optima/", "agents/pathwise/heads.py")
 """Classical rules, optima and the heads of `pathwise` are each for one task, and are found by its type."""
+NAMESAKES = ("preprocessing/books/files.py",)
+"""LOBSTER has the word `orderbook` in its files' names."""
 
 
 def mentions(path, task):
@@ -106,7 +108,7 @@ def mentions(path, task):
 @pytest.mark.parametrize("task", BUILT_IN, ids=lambda task: task.id)
 def test_only_a_tasks_own_places_name_it(task):
     folder = task.__module__.split(".")[2]
-    own = (f"envs/{folder}/", f"experiments/tasks/{folder}/", *LISTS, *SOLVERS)
+    own = (f"envs/{folder}/", f"experiments/tasks/{folder}/", *LISTS, *SOLVERS, *NAMESAKES)
     naming = [path.as_posix() for path in SOURCES if any(mentions(path, task))]
     assert "envs/__init__.py" in naming
     assert [path for path in naming if not path.startswith(own)] == []

@@ -93,3 +93,4 @@ class Evaluation(Scores):
     calendar: NotRequired[list[str]]
     notes: NotRequired[list[str]]
     folds: NotRequired[list[Fold]]
+    alternatives: NotRequired[dict[str, Scores]]

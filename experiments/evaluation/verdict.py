@@ -35,7 +35,7 @@ def findings(result: Evaluation) -> list[str]:
         lines.append(_against(result, "optimal", "the optimum"))
     if FALLBACK in rows and AGENT in rows and result.get("learned"):
         lines.append(_against(result, FALLBACK, "its classical fallback"))
-    return lines + _counted(result)
+    return lines + _alternatives(result) + _counted(result)
 
 
 def qualifications(result: Evaluation) -> list[str]:
@@ -161,6 +161,21 @@ def _size(gap: Gap, scale: float, *, percent: bool) -> str:
         return f"{size} on every episode"
     ends = interval(low, high, scale) if gap["gap"] > 0 else interval(-high, -low, scale)
     return f"{size}; 95% interval {ends}"
+
+
+def _alternatives(result: Evaluation) -> list[str]:
+    """The objectives under each other assumption, and how the agent stands there."""
+    lines = []
+    for assumption, scores in result.get("alternatives", {}).items():
+        rows = scores["policies"]
+        ranked = sorted(rows, key=lambda name: rows[name]["objective"])
+        listed = ", ".join(f"{name} {number(rows[name]['objective'], scale_of(result))}" for name in ranked)
+        lines.append(f"With {assumption}: {listed}.")
+        best = scores.get("best_baseline")
+        if best and (gap := rows[best].get("agent_gap")):
+            whom = f"the best baseline, {best}"
+            lines.append(_compared("There, the agent", gap, whom, scale_of(result), percent=False))
+    return lines
 
 
 def _counted(result: Evaluation) -> list[str]:

@@ -3,11 +3,13 @@
 import numpy as np
 
 from ..features import pictures
-from ..sources.protocol import HasRegimeHistory, Past
-from .canvas import SIZE, Panel, canvas, colour, finish
+from ..sources.protocol import HasRegimeHistory, HasRegimeProfiles, Past
+from .canvas import INK, SIZE, Panel, canvas, colour, finish
 from .sample import Sample
 
 SHORT_NAMES = {"training": "train", "validation": "val.", "test": "test"}
+STRONG = 2
+"""Standard deviations at which a regime's profile has its deepest colour."""
 GROUP_WIDTH = 0.8
 """Of one regime's bars together, where regimes are 1 apart."""
 
@@ -38,6 +40,25 @@ def regime_trading(sample: Sample) -> Panel | None:
         shares = [f"{stressed[regime == each].mean():.0%} of regime {each}" for each in seen]
         caption += f" The market is truly under stress in {', '.join(shares)}."
     return finish(figure, "Trading by regime", caption)
+
+
+def regime_profiles(past: Past | None) -> Panel | None:
+    profiles = past.regime_profiles() if isinstance(past, HasRegimeProfiles) else None
+    if profiles is None or len(profiles) < 2:
+        return None
+    figure, (axes,) = canvas()
+    means = profiles.to_numpy().T
+    axes.imshow(means, cmap="RdBu", vmin=-STRONG, vmax=STRONG, aspect="auto")
+    for (row, column), mean in np.ndenumerate(means):
+        ink = "white" if abs(mean) > STRONG / 2 else INK
+        axes.text(column, row, f"{round(mean, 1) + 0:.1f}", ha="center", va="center", color=ink, fontsize=9)
+    axes.set_xticks(range(len(profiles)), profiles.index.astype(str))
+    axes.set_yticks(range(len(means)), profiles.columns.str.replace("_", " "))
+    axes.set(xlabel="regime")
+    caption = (
+        "Each indicator's mean in each regime on the training span, in standard deviations from the usual."
+    )
+    return finish(figure, "What each regime is", caption)
 
 
 def regime_history(past: Past | None) -> Panel | None:

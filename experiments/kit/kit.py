@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from ...envs import Task
 from ...storage.envelope import Document
 from ..sources.bars.source import BarSource
 from ..sources.protocol import Source
@@ -24,6 +25,10 @@ def usual_figures(sample: Sample) -> list[Panel | None]:
     return [behaviour.position_paths(sample), behaviour.trade_map(sample)]
 
 
+def no_alternatives(task: Task) -> Mapping[str, Task]:
+    return {}
+
+
 def as_stored(env: Document, columns: Collection[str]) -> Document:
     return env
 
@@ -38,6 +43,8 @@ class Kit:
         columns: how the table shows the task's own measures.
         textbook: the baseline that a report always draws, if the task has it.
         figures: the report's figures of what the agent does. A None is skipped.
+        alternatives: the same episodes under other assumptions, on which every policy is scored again.
+            Each name follows "With" in a sentence.
         restore: from a stored env's id and keywords, and the names of its market's columns, the keywords
             that rebuild it as it was played.
     """
@@ -47,4 +54,5 @@ class Kit:
     columns: Columns = field(default_factory=Columns)
     textbook: str | None = None
     figures: Callable[[Sample], Sequence[Panel | None]] = usual_figures
+    alternatives: Callable[[Task], Mapping[str, Task]] = no_alternatives
     restore: Callable[[Document, Collection[str]], Document] = as_stored

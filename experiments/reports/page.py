@@ -10,7 +10,7 @@ from ..evaluation.stored import is_current
 from ..evaluation.table import y_in_words
 from ..evaluation.verdict import findings, qualifications
 from ..figures.canvas import Panel
-from ..figures.regimes import regime_history, regime_trading
+from ..figures.regimes import regime_history, regime_profiles, regime_trading
 from ..figures.sample import Sample
 from ..rows import AGENT
 from ..runs.contest import evaluate
@@ -96,7 +96,12 @@ def sections_of(
         scores.distributions(sample, result),
         scores.cost_and_risk(sample, result),
     ]
-    what = [*kit_for(sample.task).figures(sample), regime_trading(sample), regime_history(past)]
+    what = [
+        *kit_for(sample.task).figures(sample),
+        regime_profiles(past),
+        regime_trading(sample),
+        regime_history(past),
+    ]
     return {
         "How well it did": [panel for panel in how_well if panel],
         "What it does": [panel for panel in what if panel],

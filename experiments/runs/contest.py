@@ -14,7 +14,7 @@ from ...envs.markets import Replay, offered
 from ...envs.policies import PolicyLike
 from ...envs.rollout import Episodes
 from ..evaluation.lineup import Lineup, line_up
-from ..evaluation.results import Evaluation
+from ..evaluation.results import Evaluation, Scores
 from ..evaluation.scoring import Played, play_all, score
 from ..rows import AGENT, FALLBACK
 from ..sources.protocol import About, HasGroups, Span
@@ -69,8 +69,11 @@ def evaluate(
         task = run.task(span)
         about = run.problem.about(span)
     count, note = episode_count(task, episodes, run.config.episodes)
-    held_out = Episodes(task, count, stream(seed, TEST if span == "test" else VALIDATION))
-    result = judge(run.config, hold_contest(run, held_out, policies), about)
+    draws = stream(seed, TEST if span == "test" else VALIDATION)
+    result = judge(run.config, hold_contest(run, Episodes(task, count, draws), policies), about)
+    for assumption, other in run.problem.kit.alternatives(task).items():
+        scores = _scores(hold_contest(run, Episodes(other, count, draws), policies))
+        result.setdefault("alternatives", {})[assumption] = scores
     if AGENT in result["policies"]:
         result["learned"] = run.agent.learned
         result["kept_round"] = run.agent.best_round
@@ -100,18 +103,21 @@ def check_episodes(asked: int | None) -> None:
 
 def judge(config: RunConfig, contest: Contest, about: About) -> Evaluation:
     """A contest's scores, with what is known `about` its episodes."""
+    result: Evaluation = {"env": config.env["id"], "agent": config.agent, **about, **_scores(contest)}
+    if contest.unvisited is not None:
+        result["unvisited"] = contest.unvisited
+    return result
+
+
+def _scores(contest: Contest) -> Scores:
     lineup = contest.lineup
-    scores = score(
+    return score(
         contest.task,
         contest.played,
         optimum=lineup.optimum,
         hindsight=lineup.hindsight,
         groups=contest.groups,
     )
-    result: Evaluation = {"env": config.env["id"], "agent": config.agent, **about, **scores}
-    if contest.unvisited is not None:
-        result["unvisited"] = contest.unvisited
-    return result
 
 
 def episode_count(task: Task, asked: int | None, configured: int) -> tuple[int, str | None]:

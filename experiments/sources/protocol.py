@@ -200,6 +200,15 @@ class HasRegimeHistory(Protocol):
 
 
 @runtime_checkable
+class HasRegimeProfiles(Protocol):
+    """A past whose report shows what each regime is."""
+
+    def regime_profiles(self) -> pd.DataFrame | None:
+        """A row for each regime, with each indicator's mean in it, in standard deviations from the usual."""
+        ...
+
+
+@runtime_checkable
 class HasGroups(Protocol):
     """A replayed market whose episodes move together in groups, which standard errors then allow for."""
 

@@ -6,9 +6,7 @@ import pandas as pd
 from .events import SECOND, Events
 from .rebuild import rebuild
 
-INDICATORS = ("imbalance", "spread", "depth", "flow", "move")
-DIRECTED = ("imbalance", "flow", "move")
-"""Those whose sign says up or down. A buyer sees them the other way round."""
+_DIRECTED = ["imbalance", "flow", "move"]  # their sign says up or down
 
 _MEMORY = 120  # rows: the half-life of the usual levels, which at a row every 5 s is ten minutes
 
@@ -20,7 +18,8 @@ def book_indicators(events: Events, times: np.ndarray, window: float = 5.0) -> p
     |---|---|
     | `imbalance` | (bid size - ask size) / their sum, at the best prices |
     | `spread` | the logarithm of the spread in ticks, of at least one |
-    | `depth` | the logarithm of the size at the best prices, over its usual level |
+    | `own_depth` | the logarithm of the size at the best ask, where a seller queues, over the usual size |
+    | `far_depth` | the same at the best bid, where a seller crosses |
     | `flow` | (bought - sold) / (traded + its usual level), over the window |
     | `move` | the mid's move / (its size + its usual size), over the window |
 
@@ -39,14 +38,17 @@ def book_indicators(events: Events, times: np.ndarray, window: float = 5.0) -> p
     bid_size, ask_size = book.levels.size[:, :, 0].T
     two_sided = (bid_size > 0) & (ask_size > 0)
     mid = np.where(two_sided, (bid + ask) / 2, np.nan)
-    shown = np.where(two_sided, bid_size + ask_size, np.nan)[now]
+    bids = np.where(two_sided, bid_size, np.nan)[now]
+    asks = np.where(two_sided, ask_size, np.nan)[now]
+    usual_depth = _usual(np.log(bids * asks) / 2)
     bought = book.bought[now] - book.bought[then]
     sold = book.sold[now] - book.sold[then]
     move = np.nan_to_num(mid[now] - mid[then])
     columns = {
-        "imbalance": (bid_size - ask_size)[now] / shown,
+        "imbalance": (bids - asks) / (bids + asks),
         "spread": np.log(np.maximum(ask - bid, 1))[now],
-        "depth": np.log(shown / _usual(shown)),
+        "own_depth": np.log(asks) - usual_depth,
+        "far_depth": np.log(bids) - usual_depth,
         "flow": _bounded(bought - sold, bought + sold),
         "move": _bounded(move, np.abs(move)),
     }
@@ -57,8 +59,9 @@ def book_indicators(events: Events, times: np.ndarray, window: float = 5.0) -> p
 
 def mirrored(indicators: pd.DataFrame) -> pd.DataFrame:
     """The book as a buyer sees it: what a seller would see if prices ran the other way."""
-    signs = [-1 if name in DIRECTED else 1 for name in indicators.columns]
-    return indicators * signs
+    seen = indicators.assign(own_depth=indicators["far_depth"], far_depth=indicators["own_depth"])
+    seen[_DIRECTED] = -indicators[_DIRECTED]
+    return seen
 
 
 def _usual(values: np.ndarray) -> np.ndarray:

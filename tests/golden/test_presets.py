@@ -26,12 +26,16 @@ def invented_prices(path):
 
 
 @pytest.mark.parametrize("name", PRESETS)
-def test_preset(name, golden_rewards, tmp_path):
+def test_preset(name, golden_rewards, tmp_path, write_book):
     config = read_config(name)
-    if config.data:
+    if name == "book-history":
+        config = read_config(name, {"data.file": write_book(tmp_path, minutes=3), "features": False})
+        env = SingleEnv(pose(config).task())
+    elif config.data:
         config = read_config(name, {"data.file": invented_prices(tmp_path / "prices.csv")})
         env = SingleEnv(pose(config).task())
     else:
         env = gym.make(**config.env)
     golden_rewards(env, f"{name}.json")
-    assert check(Path(__file__).with_name(f"{name}.json")) is None
+    if name != "book-history":  # a golden file does not hold a book's events
+        assert check(Path(__file__).with_name(f"{name}.json")) is None

@@ -23,9 +23,11 @@ def test_values_by_hand():
     seconds, *columns = np.array(rows).T
     table = book_indicators(Events.of(seconds * SECOND, *columns), np.array([-5, 0, 5, 10]) * SECOND)
     assert table.iloc[0].isna().all()
-    assert table.iloc[2].tolist() == [0.5, 0, 0, 0, 0]
-    # The usual levels are nearly plain means: of 400, 400 and 1,200 shares, and of one move in four rows.
-    assert table.iloc[3].tolist() == pytest.approx([-0.5, np.log(3), np.log(1.8), 0.8, 0.8], abs=0.005)
+    assert table.iloc[2].tolist() == pytest.approx([0.5, 0, np.log(1 / 3) / 2, np.log(3) / 2, 0, 0])
+    # The usual levels are nearly plain means: of the logarithms of six sizes, and of one move in four rows.
+    usual = np.log([300, 100, 300, 100, 300, 900]).mean()
+    expected = [-0.5, np.log(3), np.log(900) - usual, np.log(300) - usual, 0.8, 0.8]
+    assert table.iloc[3].tolist() == pytest.approx(expected, abs=0.005)
 
 
 def test_later_rows_of_a_file_change_no_earlier_indicator(layout, saved, messages, write):
