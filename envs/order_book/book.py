@@ -29,7 +29,10 @@ SECOND = 10**9
 
 
 def record_type(*fields: tuple[object, ...]) -> np.dtype[np.void]:
-    """A structured type whose fields are attributes, in kernels and in Python."""
+    """A structured type whose fields are attributes, in kernels and in Python.
+
+    No field may be called `size`, which Python would take for the record's own attribute.
+    """
     return np.dtype((np.record, np.dtype(list(fields), align=True)))
 
 
@@ -41,7 +44,7 @@ LEVEL = record_type(
     ("first", np.int32),  # order
 )
 ORDER = record_type(
-    ("size", np.int32),
+    ("units", np.int32),
     ("ahead", np.int32),  # of the crowd
     ("joined", np.int32),  # the number of the first replayed event after it
     ("next", np.int32),
@@ -179,7 +182,7 @@ def post(book: Book, side: int, place: int, size: int, is_own: bool) -> Record:
     level = level_at(book, side, place)
     desk.orders += 1
     order = book.orders[desk.orders]
-    order.size = size
+    order.units = size
     order.ahead = level.crowd
     order.joined = desk.cursor
     order.is_own = is_own
@@ -203,12 +206,12 @@ def post(book: Book, side: int, place: int, size: int, is_own: bool) -> Record:
 def reduce(book: Book, side: int, place: int, order: Record, size: int) -> None:
     """Take `size` off an order, which keeps its turn. Empty orders leave the chain from its front."""
     level = level_at(book, side, place)
-    order.size -= size
+    order.units -= size
     if order.is_own:
         level.own -= size
         book.desk.resting -= size
     _resize(book, side, place, -size)
-    while level.first != NO_ORDER and book.orders[level.first].size == 0:
+    while level.first != NO_ORDER and book.orders[level.first].units == 0:
         level.first = book.orders[level.first].next
 
 
@@ -232,7 +235,7 @@ def match(book: Book, side: int, place: int, size: int) -> int:
     number = level.first
     while number != NO_ORDER:
         order = book.orders[number]
-        filled = min(order.size, traded - from_orders - order.ahead)
+        filled = min(order.units, traded - from_orders - order.ahead)
         if filled > 0:
             fill(book, side, place, order, filled)
             from_orders += filled

@@ -36,7 +36,7 @@ class Kind(IntEnum):
 EVENT = record_type(
     ("time", np.int64),
     ("price", np.int32),
-    ("size", np.int32),
+    ("units", np.int32),
     ("joined", np.int32),
     ("kind", np.int8),
     ("side", np.int8),
@@ -124,7 +124,7 @@ class BookDay:
         out["kind"] = self.kind
         out["side"] = self.side
         out["price"] = self.price
-        out["size"] = self.size
+        out["units"] = self.size
         out["joined"] = -1 if self.joined is None else self.joined
         out["joined"] += first
         return out

@@ -111,7 +111,7 @@ def _count(ladder: Ladder, events: Array, opens: int, closes: int, lot: int, tal
                     tally.share_seconds[k] += seconds * total_at(book, side, nearest + k)
                     tally.shape_seconds[k] += seconds * total_at(book, side, desk.best[side] + k)
 
-        size = np.int64(event.size)
+        size = np.int64(event.units)
         if event.kind == Kind.EXECUTE:
             executed += size
             after = events[min(number + 1, len(events) - 1)]

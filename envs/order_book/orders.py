@@ -182,8 +182,8 @@ def _keep_oldest(book: Book, place: int, size: int) -> None:
     while number != NO_ORDER:
         order = book.orders[number]
         if order.is_own:
-            kept = min(order.size, room)
-            reduce(book, ASK, place, order, order.size - kept)
+            kept = min(order.units, room)
+            reduce(book, ASK, place, order, order.units - kept)
             room -= kept
         number = order.next
 

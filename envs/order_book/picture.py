@@ -46,7 +46,7 @@ def _own_orders(book: Book, place: int) -> Iterator[tuple[int, int]]:
     number = level.first
     while number != NO_ORDER:
         order = book.orders[number]
-        if order.is_own and order.size:
-            yield in_orders + min(order.ahead, level.crowd), order.size
-        in_orders += order.size
+        if order.is_own and order.units:
+            yield in_orders + min(order.ahead, level.crowd), order.units
+        in_orders += order.units
         number = order.next

@@ -54,7 +54,7 @@ RATES = record_type(
     ("trader_market", int),
     ("trader_limit", int),
 )
-OUTCOME = record_type(("below", float), ("distance", np.int32), ("size", np.int32))
+OUTCOME = record_type(("below", float), ("distance", np.int32), ("units", np.int32))
 """A row of a table of orders or of cancels. `below` is the chance of this row or an earlier one."""
 
 # SplitMix64 (Steele, Lea and Flood, 2014): each number is a hash of a counter.
@@ -199,13 +199,13 @@ def _crowd_trades(book: Book, flow: tuple[Array, ...], draw: float, since: int, 
             order_wait = _wait(order_stream, order_draws)
             cancel_wait -= elapsed * cancel_rate
             distance = order.distance
-            change = order.size
+            change = order.units
         else:
             point = _uniform(cancel_stream, cancel_draws + 1) * cancel_rate
             side = int(point >= ask_cancel_rate)
             point = (point - ask_cancel_rate) / falling if side == BID else point / rising
             distance = _cancelled_distance(book, rates, side, point)
-            change = -_pick(cancels, cancel_guide, _uniform(cancel_stream, cancel_draws + 2)).size
+            change = -_pick(cancels, cancel_guide, _uniform(cancel_stream, cancel_draws + 2)).units
             cancel_draws += _DRAWS
             cancel_wait = _wait(cancel_stream, cancel_draws)
             order_wait -= elapsed * order_rate

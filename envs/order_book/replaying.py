@@ -100,7 +100,7 @@ def _leave_queue(book: Book, place: int, event: Record) -> None:
     while number != NO_ORDER:
         order = book.orders[number]
         if event.joined < order.joined and order.ahead != UNKNOWN:
-            order.ahead = max(order.ahead - event.size, 0)
+            order.ahead = max(order.ahead - event.units, 0)
         number = order.next
 
 
@@ -108,7 +108,7 @@ def _leave_queue(book: Book, place: int, event: Record) -> None:
 def _fill_from_trade(book: Book, price: int, event: Record, rule: int) -> None:
     """Share a buyer's trade among the agent's orders at its price or better."""
     desk = book.desk
-    unused = event.size
+    unused = event.units
     by_ids = rule == EXACT and event.kind == Kind.EXECUTE
     for place in range(desk.best[ASK], min(price + 1, desk.width)):
         if desk.resting == 0 or (place == price and rule == THROUGH):
@@ -123,7 +123,7 @@ def _fill_from_trade(book: Book, price: int, event: Record, rule: int) -> None:
                 reaches = unused - order.ahead
                 if rule == TRADES and order.ahead != UNKNOWN:
                     order.ahead = max(-reaches, 0)
-            filled = min(order.size, reaches)
+            filled = min(order.units, reaches)
             if filled > 0:
                 fill(book, ASK, place, order, filled)
                 unused -= filled
@@ -163,11 +163,11 @@ def apply(book: Book, event: Record, rule: int) -> None:
     price = event.price * desk.sign - desk.origin
     place = opposite(book, price) if side == BID else price
     if kind == Kind.QUOTE:
-        _move_quote(book, side, place, event.size)
-        if event.size == 0:
+        _move_quote(book, side, place, event.units)
+        if event.units == 0:
             return
     elif kind in (Kind.EXECUTE, Kind.TRADE):
-        desk.bought -= leaning * event.size
+        desk.bought -= leaning * event.units
         if desk.resting and side == ASK:
             _fill_from_trade(book, price, event, rule)
     elif kind == Kind.CLEAR:
@@ -179,7 +179,7 @@ def apply(book: Book, event: Record, rule: int) -> None:
         return
 
     level = level_at(book, side, place)
-    size = np.int64(event.size)
+    size = np.int64(event.units)
     if kind == Kind.ADD:
         size += level.crowd + level.taken
     elif kind <= Kind.EXECUTE:
@@ -219,7 +219,7 @@ def open_book(book: Book, flow: tuple[Array, ...], draw: float) -> None:
     for event in openings[stretch.opening : stretch.opening_stop]:
         side = BID if event.side * desk.sign > 0 else ASK
         price = event.price * desk.sign - desk.origin
-        change_crowd(book, side, opposite(book, price) if side == BID else price, event.size)
+        change_crowd(book, side, opposite(book, price) if side == BID else price, event.units)
     for side in (ASK, BID):
         desk.quoted[side] = desk.best[side]
     desk.start_time = stretch.start_time

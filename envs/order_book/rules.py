@@ -111,9 +111,9 @@ def ahead_at(book: Book, place: int) -> int:
     number = level_at(book, ASK, place).first
     while number != NO_ORDER:
         order = book.orders[number]
-        if order.is_own and order.size > 0:
+        if order.is_own and order.units > 0:
             return in_orders + order.ahead
-        in_orders += order.size
+        in_orders += order.units
         number = order.next
     return in_orders
 

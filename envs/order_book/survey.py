@@ -28,7 +28,7 @@ Ladder = tuple[Array, Array, Array]
 
 def day_ladder(events: Array) -> Ladder:
     """An empty book that is wide enough for a day's events."""
-    prices = events["price"][(events["kind"] <= Kind.QUOTE) & (events["size"] > 0)]
+    prices = events["price"][(events["kind"] <= Kind.QUOTE) & (events["units"] > 0)]
     if not prices.size:
         raise ValueError("a day has no orders, quotes or trades")
     median = int(np.median(prices[:: 1 + prices.size // _SAMPLED_PRICES]))
@@ -100,6 +100,6 @@ def _opening(ladder: Ladder, events: Array, stretch: np.record, found: Array) ->
             if size:
                 found[count].side = 1 if side == BID else -1
                 found[count].price = price
-                found[count].size = size
+                found[count].units = size
                 count += 1
     return count

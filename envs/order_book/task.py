@@ -28,9 +28,7 @@ _ONE_LOT_BINS = _NO_BINS | {
 }
 _MANY_LOTS_BINS = _NO_BINS | {
     "inventory": Bins(count=6, low=-0.199, high=1.001),
-    "imbalance": Bins(count=4, low=-0.8, high=0.8),
-    "mean_flow": Bins(count=3, low=-0.9, high=0.9),
-    "spread": Bins(count=2, low=-0.5, high=1.5),
+    "price_move": Bins(count=5, low=-1.5, high=1.5),
 }
 
 
