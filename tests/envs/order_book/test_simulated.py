@@ -172,7 +172,9 @@ def first_to_happen(bids, asks, *, joins):
     return happened.mean()
 
 
-@pytest.mark.parametrize(("asks", "joins", "chance"), [(2, 0, 0.336), (5, 0, 0.188), (1, 1, 0.503), (4, 1, 0.251)])
+@pytest.mark.parametrize(
+    ("asks", "joins", "chance"), [(2, 0, 0.336), (5, 0, 0.188), (1, 1, 0.503), (4, 1, 0.251)]
+)
 def test_cont_stoikov_and_talrejas_chances(asks, joins, chance):
     assert first_to_happen(1, asks, joins=joins) == pytest.approx(chance, abs=0.03)
 
