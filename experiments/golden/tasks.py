@@ -30,6 +30,10 @@ def describe(env: SingleEnv) -> tuple[Document | None, bool]:
     as_asked = env.spec.kwargs.get("market") if env.spec else None
     if as_asked and _is_json(as_asked) and not isinstance(task.market, Replay):
         return settings | {"market": as_asked}, False
+    if task.engine():  # the tape alone does not rebuild its market
+        if isinstance(task.market, Config):
+            return settings | {"market": _given_settings(task.market)}, False
+        return None, False
     del settings["market"]
     return settings, True
 
