@@ -3,14 +3,15 @@
 from ..envs.core.bins import Bins
 from .agent import Agent, UnknownKind, agent_type
 from .baselines.table import baselines, tune_baselines, tuned_parameters
+from .discretiser import Discretiser
 from .dqn.learner import DQN
 from .fitted_q.learner import FittedQ
+from .model_free import FallsBack, ModelFree
 from .optima.results import Hindsight, Optimum
 from .optima.table import hindsight, optimum
 from .pathwise.learner import Pathwise
 from .sb3.learner import PPO, SAC
 from .settings import Settings
-from .tabular.discretiser import Discretiser
 from .tabular.fallback import Tabulated
 from .tabular.learner import TD, MonteCarlo
 
@@ -23,8 +24,10 @@ __all__ = [
     "Agent",
     "Bins",
     "Discretiser",
+    "FallsBack",
     "FittedQ",
     "Hindsight",
+    "ModelFree",
     "MonteCarlo",
     "Optimum",
     "Pathwise",

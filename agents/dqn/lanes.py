@@ -8,19 +8,41 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 
 from ...envs.core.tape import Array
-from ...envs.sb3 import SB3VecEnv
+from ..course import Course
+from ..lanes import TaskLanes
 from ..sources import Source
 
+UNIT_EPISODES = 256
 
-def sb3_lanes(source: Source, count: int) -> VecEnv:
-    """`source` in `count` lanes. A vector env that was given keeps its own."""
-    return SB3VecEnv(source.task, count) if source.task else _FromGymnasium(source.lanes(count))
+
+def sb3_lanes(source: Source, course: Course | None, count: int) -> VecEnv:
+    """`count` lanes of the `course`, or else of the wrapped `source`, which may have a count of its own."""
+    if course is None:
+        return _FromGymnasium(source.lanes(count))
+    return _FromGymnasium(TaskLanes(course, count), _reward_unit(course))
+
+
+def _reward_unit(course: Course) -> float:
+    """Measured rewards are tiny, so their unit is their root mean square for actions near the reference."""
+    if course.reference is None:
+        return 1.0
+    rng = np.random.default_rng(0)
+    envs = TaskLanes(course, UNIT_EPISODES)
+    envs.reset(seed=0)
+    rewards = [envs.step(course.near(choice, UNIT_EPISODES, rng))[1] for choice in course.reference.choices]
+    return float(np.mean(np.square(rewards)) ** 0.5) or 1.0
 
 
 class _FromGymnasium(VecEnv):
-    """A Gymnasium vector env whose lanes reset in the step that ends them. Every ending counts as final."""
+    """A Gymnasium vector env whose lanes reset in the step that ends them. Every ending counts as final.
 
-    def __init__(self, envs: gym.vector.VectorEnv[Any, Any, Any]) -> None:
+    Args:
+        envs: the lanes.
+        unit: divides their rewards.
+    """
+
+    def __init__(self, envs: gym.vector.VectorEnv[Any, Any, Any] | TaskLanes, unit: float = 1.0) -> None:
+        self._unit = unit
         self._envs = envs
         self._actions: Array | None = None
         self._resets_itself = envs.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP
@@ -39,13 +61,13 @@ class _FromGymnasium(VecEnv):
         done = terminated | truncated
         if done.any() and not self._resets_itself:
             obs, _ = self._envs.reset(options=None if done.all() else {"reset_mask": done})
-        return obs, np.asarray(reward, np.float32), done, [{} for _ in range(self.num_envs)]
+        return obs, np.asarray(reward, np.float32) / np.float32(self._unit), done, [{}] * self.num_envs
 
     def close(self) -> None:
         """The env is its owner's to close."""
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self._envs, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(self._envs, attr_name, None) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         raise AttributeError(f"cannot set {attr_name!r} on the lanes of a Gymnasium vector env")

@@ -3,26 +3,38 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ...envs import Task
 from ...envs.core.tape import Array
-from ..agent import Agent, EndRound
+from ..agent import EndRound
+from ..course import needs_reference
+from ..model_free import ModelFree
 from ..sources import Source
-from ..spaces import Actions
+from ..spaces import Actions, ActionType
 from .network import QNetwork, check_network
 from .settings import DQNSettings
 
 TIMESTEPS = 1_000_000
+MEASURED_TIMESTEPS = 500_000
+"""Rewards that are measured against a reference have far less noise."""
 
 
-class DQN(Agent):
+class DQN(ModelFree):
     """A model-free deep Q-network, trained with squared loss and no discounting."""
 
     kind = "dqn"
-    action_type = "discrete"
     settings_type = DQNSettings
-    settings: DQNSettings
+    settings: DQNSettings  # pyright: ignore[reportIncompatibleVariableOverride]
+
+    def action_type_for(self, task: Task) -> ActionType:
+        return "discrete" if self.settings.stock else super().action_type_for(task)
+
+    def check_task(self, task: Task) -> None:
+        super().check_task(task)
+        if self.settings.stock and not task.discrete:
+            raise ValueError("a stock dqn needs action_type='discrete'")
 
     def _default_timesteps(self, source: Source) -> int:
-        return TIMESTEPS
+        return MEASURED_TIMESTEPS if needs_reference(source.task) else TIMESTEPS
 
     def _learn(self, env: Any, end_round: EndRound) -> None:
         source = self.source
@@ -30,7 +42,7 @@ class DQN(Agent):
         actions = source.spaces.actions
         if task is None:
             raise ValueError("dqn needs a qdesk env; for any other, use td or Stable-Baselines3's own DQN")
-        if actions is None or actions.type != "discrete" or actions.first != 0:
+        if not source.task and (actions is None or actions.type != "discrete" or actions.first != 0):
             raise ValueError(f"dqn needs discrete actions from 0, not {actions}")
         try:
             from .training import Progress, train
@@ -40,16 +52,19 @@ class DQN(Agent):
             ) from None
 
         def checkpoint(weights: dict[str, Array]) -> None:
-            self.arrays = weights
+            self.arrays = self.arrays | weights
             end_round()
 
-        progress = Progress(self.timesteps, rounds_ended=len(self.log), weights=self.arrays)
-        train(source, task.clock.steps, self.settings, self.round_seed(), progress, checkpoint)
+        if not (self.log or self.settings.stock):
+            self._choose_aids(source.task)
+        course = self._course(source.task) if source.task else None
+        progress = Progress(self.timesteps, rounds_ended=len(self.log), weights=self._learned(self.arrays))
+        train(source, course, self.settings, self.round_seed(), progress, checkpoint)
 
-    def _act(self, obs: Array) -> Array:
+    def _choose(self, obs: Array) -> Array:
         return QNetwork.of(self.arrays, self.settings).q_values(obs).argmax(axis=1)
 
-    def _check_saved(self, arrays: Mapping[str, Array]) -> Actions:
+    def _check_learned(self, arrays: Mapping[str, Array]) -> Actions:
         actions = len(QNetwork.of(arrays, self.settings).layers[-1].bias)
         check_network(arrays, self.settings, len(self.observation_names), actions)
         return Actions(type="discrete", size=actions)

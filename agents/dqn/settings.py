@@ -2,10 +2,11 @@
 
 from pydantic import Field
 
-from ..settings import Chance, Layers, Rounds, Settings
+from ..model_free import ModelFreeSettings
+from ..settings import Chance, Layers, Rounds
 
 
-class DQNSettings(Settings):
+class DQNSettings(ModelFreeSettings):
     rounds: Rounds = 20
     stock: bool = Field(
         default=False, description="SB3's DQN as it comes, on one lane; only timesteps and rounds then apply"
@@ -19,3 +20,7 @@ class DQNSettings(Settings):
     exploitation: Chance = Field(
         default=0.7, description="1 - epsilon, the chance of acting greedily after a fifth of the training"
     )
+    double: bool = Field(
+        default=False, description="the network picks the next action, and its target values it"
+    )
+    duelling: bool = Field(default=False, description="the last layer learns V and each advantage apart")

@@ -24,22 +24,35 @@ class SquaredDQN(sb3.DQN):
     The weight does not depend on the outcome, so each value is still a mean.
     """
 
+    close_call = CLOSE_CALL
+    double = False
+    """Whether the next action is picked by the network and valued by its target, as in double Q-learning."""
+    reach: int | None = None
+    """An exploring action is at most so many places from the greedy one."""
+
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         assert self.replay_buffer is not None
         self._update_learning_rate(self.policy.optimizer)
         for _ in range(gradient_steps):
             batch = self.replay_buffer.sample(batch_size)
             with torch.no_grad():
-                ahead = self.q_net_target(batch.next_observations).amax(dim=1, keepdim=True)
+                ahead = self._ahead(batch.next_observations)
                 target = batch.rewards + (1 - batch.dones) * self.gamma * ahead
             values = self.q_net(batch.observations)
             taken = values.gather(1, batch.actions.long())
             behind = (values.amax(dim=1, keepdim=True) - taken).detach()
-            loss = ((taken - target) / (1 + behind / CLOSE_CALL)).square().mean()
+            loss = ((taken - target) / (1 + behind / self.close_call)).square().mean()
             self.policy.optimizer.zero_grad()
             loss.backward()
             self.policy.optimizer.step()
         self._n_updates += gradient_steps
+
+    def _ahead(self, obs: torch.Tensor) -> torch.Tensor:
+        """max Q', `(rows, 1)`."""
+        values = self.q_net_target(obs)
+        if self.double:
+            return values.gather(1, self.q_net(obs).argmax(dim=1, keepdim=True))
+        return values.amax(dim=1, keepdim=True)
 
     def _sample_action(
         self, learning_starts: int, action_noise: Any = None, n_envs: int = 1
@@ -49,7 +62,12 @@ class SquaredDQN(sb3.DQN):
         rng = self.action_space.np_random
         epsilon = self.exploration_rate if self.num_timesteps >= learning_starts else 1
         explore = rng.random(n_envs) < epsilon
-        actions = np.where(explore, rng.integers(values.shape[1], size=n_envs), values.argmax(axis=1))
+        greedy = values.argmax(axis=1)
+        other = rng.integers(values.shape[1], size=n_envs)
+        if self.reach:
+            nearby = greedy + rng.integers(-self.reach, self.reach + 1, size=n_envs)
+            other = np.clip(nearby, 0, values.shape[1] - 1)
+        actions = np.where(explore, other, greedy)
         return actions, actions
 
     def _store_transition(

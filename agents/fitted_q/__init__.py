@@ -13,6 +13,7 @@ model-based in costs, though never in prices. W is learned. In the order to read
     sweep       round 0: a backward regression, with no network
     training    each later round: gradient steps on the network
     stance      for a terminal objective, how much variance counts against the mean
+    between     a hedge of any size, between the points of the grid
     acting      from coefficients to an action
     learner     the agent, which calls these in turn
 

@@ -5,6 +5,7 @@ import numpy as np
 from ...envs.core.tape import Array
 from ..optima.bellman import best_trade
 from .basis import Basis, Outputs
+from .between import best_hedge
 from .model import Model, by_name
 from .positions import Seen
 
@@ -36,10 +37,13 @@ def choose(model: Model, obs: Array, outputs: Outputs) -> Array:
     else:
         (at_nodes,) = model.basis(obs).values(outputs.coefficients)
     at_points = at_nodes.T @ model.grid.spline.T
-    chosen = best_trade(at_points, model.plausible(outputs.scales), model.grid.terms, held_point)
-
-    # Staying at the nearest point means no trade at all, not a small one onto the grid.
-    target = np.where(chosen == held_point, held, model.grid.grid[:, chosen])
+    scales = model.plausible(outputs.scales)
+    if layout.between_points:
+        target = best_hedge(model.grid, at_points, scales, held, held_point)
+    else:
+        chosen = best_trade(at_points, scales, model.grid.terms, held_point)
+        # Staying at the nearest point means no trade at all, not a small one onto the grid.
+        target = np.where(chosen == held_point, held, model.grid.grid[:, chosen])
     share = model.kind.action_share(held, target)
     return np.clip(2 * share - 1, -1, 1).T.astype(np.float32)
 

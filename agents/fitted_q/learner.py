@@ -66,15 +66,15 @@ class FittedQ(Agent):
         if not isinstance(task, Plannable) or task.position_kind is None:
             raise ValueError(f"fitted-q plans with cost rules that {task.id} does not offer; use td or dqn")
         if task.unplannable:
-            raise ValueError(f"fitted-q cannot plan around {task.unplannable}; use td or dqn")
+            raise ValueError(f"fitted-q cannot plan around {task.unplannable}; use pathwise")
         if (
             len(POSITION_KINDS[task.position_kind].axes(task.clock.steps, task.instruments))
             != task.instruments
         ):
-            raise ValueError(f"fitted-q cannot plan for {task.instruments} instruments; use dqn")
+            raise ValueError(f"fitted-q cannot plan for {task.instruments} instruments; use pathwise")
         if not task.last_trade or task.clock.steps > MAX_STEPS:
             raise ValueError(
-                f"fitted-q takes from 2 to {MAX_STEPS:,} steps, not {task.clock.steps:,}; use td"
+                f"fitted-q takes from 2 to {MAX_STEPS:,} steps, not {task.clock.steps:,}; use pathwise"
             )
 
     def _default_timesteps(self, source: Source) -> int:

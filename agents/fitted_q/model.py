@@ -35,6 +35,7 @@ class Layout(Record):
         points: for each instrument, the points of the fine grid.
         heads: 1 for the mean of the cost to go; 2, for a terminal objective, adds its variance.
         sizes: the width of the network's inputs, hidden layers and outputs.
+        between_points: whether a hedge's shares may lie between the points. In format 1 they could not.
     """
 
     position_kind: str
@@ -44,6 +45,7 @@ class Layout(Record):
     points: tuple[PositiveInt, ...]
     heads: Literal[1, 2]
     sizes: tuple[PositiveInt, ...] = Field(min_length=2)
+    between_points: bool = False
 
 
 class Aversion(NamedTuple):

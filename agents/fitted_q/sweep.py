@@ -59,6 +59,7 @@ def first_model(
         points=tuple(axis.points for axis in axes),
         heads=heads,
         sizes=(len(inputs), *hidden, outputs),
+        between_points=position_kind == "hedge",
     )
     network = Network(layout.sizes)
     network.randomise(rng)

@@ -8,8 +8,10 @@ import numpy as np
 
 from ...envs import Task, VectorEnv
 from ...envs.core.bins import Bins
+from ...envs.core.tape import Array
+from ..course import MEASURED_DISCOUNT, is_quiet
+from ..discretiser import sample_bins, space_bins
 from ..sources import Source, Wrapped
-from .discretiser import sample_bins, space_bins
 from .settings import Plan
 
 
@@ -21,12 +23,16 @@ class Plans(NamedTuple):
         steep: for a task whose value swings far more with the position than with the action. Exploration
             stays near the greedy action, or the position's bins would blur the actions' differences.
         steep_and_quiet: the same with rewards free of noise. Bins are fine, and old estimates soon forgotten.
+        measured: for a steep task whose rewards are measured against a reference. Bins can be coarse.
+        corrections: for corrections to a rule. They differ little, so all are tried, and long averaged.
         foreign: for any other Gymnasium env, which is stepped one Python call at a time.
     """
 
     general: Plan
     steep: Plan
     steep_and_quiet: Plan
+    measured: Plan
+    corrections: Plan
     foreign: Plan
 
 
@@ -34,12 +40,16 @@ TD_PLANS = Plans(
     general=Plan(90_000_000, exploitation=(0.5, 0.9), memory=6),
     steep=Plan(80_000_000, exploitation=(0.5, 0.9), memory=30, reach=3, position_bins=30),
     steep_and_quiet=Plan(60_000_000, (0.7, 0.9), memory=100, reach=6, position_bins=1000, lanes=2048),
+    measured=Plan(15_000_000, exploitation=(0.5, 0.8), memory=2, reach=3, position_bins=10, signal_bins=21),
+    corrections=Plan(15_000_000, exploitation=(0.1, 0.3), memory=2),
     foreign=Plan(2_000_000, exploitation=(0.3, 0.9), memory=60, lanes=32, discount=0.99),
 )
 MONTE_CARLO_PLANS = Plans(
     general=Plan(80_000_000, exploitation=(0.4, 0.85), memory=8, reach=1),
     steep=Plan(80_000_000, exploitation=(0.3, 0.8), memory=10, reach=3, position_bins=10),
     steep_and_quiet=Plan(60_000_000, (0.3, 0.8), memory=100, reach=2, position_bins=300, lanes=2048),
+    measured=Plan(15_000_000, exploitation=(0.5, 0.85), memory=2, reach=3, position_bins=10, signal_bins=21),
+    corrections=Plan(15_000_000, exploitation=(0.1, 0.5), memory=2),
     foreign=Plan(2_000_000, exploitation=(0.3, 0.95), memory=10, lanes=32, discount=0.99),
 )
 
@@ -47,11 +57,14 @@ MAX_STEPS_IN_PLAY = 2**20
 """Lanes x steps. Long episodes get fewer lanes, which bounds the memory of their paths."""
 MIN_LANES = 64
 
+CORRECTION_BINS = {"time_left": 5, "delta": 4, "gap": 6, "cost": 5, "moneyness": 3, "option_holding": 3}
+"""A correction changes slowly with the state, and each needs many visits. Other features get two bins."""
 
-def default_plan(plans: Plans, source: Source) -> Plan:
-    """The one of `plans` that suits `source`."""
+
+def default_plan(plans: Plans, source: Source, *, measured: bool) -> Plan:
+    """The one of `plans` that suits `source`, given whether it is `measured` against a reference."""
     if source.task:
-        return _task_plan(plans, source.task)
+        return _task_plan(plans, source.task, measured=measured)
     if source.wrapped is None:
         return plans.foreign
 
@@ -65,13 +78,19 @@ def default_plan(plans: Plans, source: Source) -> Plan:
     return replace(plan, timesteps=timesteps, lanes=plans.foreign.lanes, reach=reach)
 
 
-def _task_plan(plans: Plans, task: Task) -> Plan:
-    if not task.steep:
+def _task_plan(plans: Plans, task: Task, *, measured: bool) -> Plan:
+    if not task.discrete:
+        plan = replace(plans.corrections, discount=MEASURED_DISCOUNT)
+    elif measured:
+        plan = replace(plans.measured, discount=MEASURED_DISCOUNT)
+    elif not task.steep:
         plan = plans.general
-    elif _is_quiet(task):
+    elif is_quiet(task):
         plan = plans.steep_and_quiet
     else:
         plan = plans.steep
+    if task.position_kind is None:  # its actions may have no order, so none is nearer than another
+        plan = replace(plan, reach=None)
     return replace(plan, lanes=int(np.clip(MAX_STEPS_IN_PLAY // task.clock.steps, MIN_LANES, plan.lanes)))
 
 
@@ -97,10 +116,18 @@ def _task_bins(plan: Plan, task: Task) -> dict[str, Bins]:
     if plan.position_bins:
         for name in bins.keys() & task.position_names:
             bins[name] = bins[name].model_copy(update={"count": plan.position_bins})
+    if plan.signal_bins and "signal" in bins:
+        bins["signal"] = bins["signal"].model_copy(update={"count": plan.signal_bins})
     return bins
 
 
-def _is_quiet(task: Task) -> bool:
-    """Whether the control variate takes out the market's noise, and only time and position are left."""
-    state = {name for name, bins in task.bins.items() if bins.count > 1}
-    return task.config.control_variate and not task.features and state <= {"time_left", *task.position_names}
+def correction_bins(task: Task, obs: Array) -> dict[str, Bins]:
+    """Bins over the ranges in `obs`, the `(observations, rows)` that the uncorrected rule met."""
+    bins = task.bins
+    for name, values in zip(task.observation_names, obs, strict=True):
+        count = min(bins[name].count, CORRECTION_BINS.get(name, 2))
+        if name == "time_left":
+            bins[name] = bins[name].model_copy(update={"count": count})
+        elif name in CORRECTION_BINS or name.endswith("volatility"):
+            bins[name] = sample_bins(values, count)
+    return bins

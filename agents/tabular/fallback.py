@@ -9,19 +9,16 @@ import numpy as np
 from ...envs import Task
 from ...envs.core.planning import HasClassicalAction
 from ...envs.core.tape import Array
+from ..discretiser import Discretiser
+from ..model_free import FallsBack
 from ..spaces import Spaces
-from .discretiser import Discretiser
 
 
 def classical_actions(task: Task, discretiser: Discretiser) -> Array | None:
     """The classical rule's action at the middle of every state, or None if the task has no such rule."""
     if not isinstance(task, HasClassicalAction):
         return None
-    centres = discretiser.centres()
-    obs = np.empty((discretiser.states, len(task.observation_names)), np.float32)
-    for column, name in enumerate(task.observation_names):
-        obs[:, column] = centres.get(name, 0.0)
-    return task.classical_action(obs)
+    return task.classical_action(discretiser.middles())
 
 
 @dataclass(frozen=True)
@@ -42,15 +39,11 @@ class Fallback:
 
 
 @runtime_checkable
-class Tabulated(Protocol):
+class Tabulated(FallsBack, Protocol):
     """An agent that has not learned about every state, and may leave the rest to a classical rule."""
 
     def unvisited(self, obs: Any) -> Array:
         """Whether each observation is in a state that training saw too seldom."""
-        ...
-
-    def fallback_policy(self) -> Fallback | None:
-        """The rule that decides in those states, played alone; or None if there is none."""
         ...
 
 

@@ -11,13 +11,18 @@ import numpy as np
 from ...envs import Task
 from ...envs.core.bins import Bins
 from ...envs.core.tape import Array
+from ...envs.policies import Predictor
 from ...envs.rollout import Episodes
-from ..agent import Agent, EndRound, Row
+from ..agent import EndRound, Row
+from ..course import needs_reference
+from ..discretiser import Discretiser, choose_bins
+from ..model_free import AIDS, ModelFree
+from ..reference import Reference
 from ..sources import Source, source_of
 from ..spaces import Actions
+from ..storage import Expected, check_arrays
 from . import updates
-from .defaults import MONTE_CARLO_PLANS, TD_PLANS, Plans, default_bins, default_plan
-from .discretiser import Discretiser, choose_bins
+from .defaults import MONTE_CARLO_PLANS, TD_PLANS, Plans, correction_bins, default_bins, default_plan
 from .fallback import Counted, Fallback, classical_actions
 from .lanes import Lanes
 from .settings import MonteCarloSettings, Plan, TabularSettings
@@ -32,23 +37,41 @@ MARGIN = 0.01
 MOSTLY = 0.5
 """A round in which the fallback took more than this share of the decisions is the fallback's work."""
 LABEL_DIGITS = 6
+REFERENCE = "reference"
+"""The array that holds the reference for rewards, if there is one, in the middle of each state."""
 
 
-class Tabular(Agent):
+class Action(int):
+    """An action's number, which prints as its `label`."""
+
+    label: str
+
+    @classmethod
+    def called(cls, number: int, label: str) -> "Action":
+        action = cls(number)
+        action.label = label
+        return action
+
+    def __repr__(self) -> str:
+        return self.label
+
+    __str__ = __repr__
+
+
+class Tabular(ModelFree):
     """A table of Q(s, a), learned model-free from lanes of a vector env."""
 
-    action_type = "discrete"
-    settings: TabularSettings
+    settings: TabularSettings  # pyright: ignore[reportIncompatibleVariableOverride]
     plans: ClassVar[Plans]
 
     @property
     def table(self) -> Table:
         """The agent's arrays, as a typed record."""
-        return Table(**self.arrays)
+        return Table._make(self.arrays[name] for name in Table._fields)
 
     @cached_property
     def _layout(self) -> Layout:
-        return Layout(**self.layout)
+        return Layout(**{name: value for name, value in self.layout.items() if name != AIDS})
 
     @cached_property
     def discretiser(self) -> Discretiser:
@@ -60,16 +83,19 @@ class Tabular(Agent):
 
     def check_task(self, task: Task) -> None:
         super().check_task(task)
-        if not self.log:
+        if not self.log and task.discrete:
             self._bins(source_of(task).with_control_variate())
 
     def _plan(self, source: Source) -> Plan:
-        return default_plan(self.plans, source).overridden(self.settings)
+        measured = self._aids.measured if self.log else needs_reference(source.task)
+        return default_plan(self.plans, source, measured=measured).overridden(self.settings)
 
     def _default_timesteps(self, source: Source) -> int:
         return self._plan(source).timesteps
 
     def _actions(self, source: Source) -> Actions:
+        if self._corrections:
+            return Actions(type="discrete", size=len(self._corrections))
         actions = source.spaces.actions
         if actions is None or actions.type != "discrete":
             raise ValueError(f"{self.kind} needs discrete actions, not {actions}")
@@ -77,7 +103,11 @@ class Tabular(Agent):
 
     def _bins(self, source: Source) -> dict[str, Bins]:
         actions = self._actions(source).size
-        bins = choose_bins(source.spaces.names, default_bins(self._plan(source), source), self.settings.bins)
+        if source.task and self._corrections:
+            default = correction_bins(source.task, self._seen_by_rule(source.task))
+        else:
+            default = default_bins(self._plan(source), source)
+        bins = choose_bins(source.spaces.names, default, self.settings.bins)
         counts = {name: each.count for name, each in bins.items()}
         if math.prod(counts.values()) * actions > MAX_CELLS:
             raise ValueError(
@@ -91,13 +121,23 @@ class Tabular(Agent):
         plan = self._plan(source)
         if not self.log:
             self._start(source)
-            end_round()
         elif not (source.task or source.wrapped) and self._bins(source) != self._layout.bins:
             raise ValueError("the agent learned on observations with other ranges than this env's")
 
         rounds = self.settings.rounds
+        timesteps = math.ceil(self.timesteps / rounds)
+        if source.task:
+            course = self._course(source.task)
+            lanes = Lanes.of_course(course, plan.lanes, timesteps)
+            if course.reference:
+                self.arrays[REFERENCE] = self._at_centres(course.reference)
+        else:
+            lanes = Lanes.of_env(source, plan.lanes, timesteps)
+        if not self.log:
+            end_round()
+
         trainer = Trainer(
-            lanes=Lanes.of(source, plan.lanes, math.ceil(self.timesteps / rounds)),
+            lanes=lanes,
             discretiser=self.discretiser,
             first_action=self._layout.first_action,
             plan=plan,
@@ -115,23 +155,35 @@ class Tabular(Agent):
             end_round(episode_reward=episode_reward)
 
     def _start(self, source: Source) -> None:
+        self._choose_aids(source.task)
         actions = self._actions(source)
         bins = self._bins(source)
         self.discretiser = Discretiser(source.spaces.names, bins)
         classical = None
         if source.task and self.settings.fallback:
-            classical = classical_actions(source.task, self.discretiser)
+            rule_itself = np.zeros(self.discretiser.states)
+            classical = rule_itself if self._corrections else classical_actions(source.task, self.discretiser)
         self._layout = Layout(bins=bins, first_action=actions.first, has_fallback=classical is not None)
-        self.layout = self._layout.model_dump()
+        self.layout |= self._layout.model_dump()
         fallback = np.zeros(self.discretiser.states) if classical is None else classical
-        self.arrays = Table.untrained(fallback, actions.size, self.settings.initial_value)._asdict()
+        self.arrays |= Table.untrained(fallback, actions.size, self.settings.initial_value)._asdict()
+
+    def _at_centres(self, reference: Reference) -> Array:
+        """The reference in the middle of each state. Added to the table, it gives Q in the env's rewards."""
+        obs = self.discretiser.middles().T.copy()
+        steps = len(reference.weights) - 1
+        step = np.clip(np.rint((1 - obs[0]) * steps), 0, steps - 1).astype(int)
+        values = np.empty(len(step))
+        for t in np.unique(step):
+            values[step == t] = reference.value(t, np.ascontiguousarray(obs[:, step == t]))
+        return values
 
     @abstractmethod
     def _update(self, table: Table, rates: updates.Rates, lanes: Lanes) -> Update:
         """The function that learns from each vector step of one round."""
 
     def _scores(self, scored: Mapping[str, Episodes]) -> Row:
-        if not (scored and self._layout.has_fallback):
+        if self._corrections or not (scored and self._layout.has_fallback):
             return super()._scores(scored)
         counted = Counted(self.predict, self.unvisited)
         scores = {name: episodes.score(counted) for name, episodes in scored.items()}
@@ -140,6 +192,8 @@ class Tabular(Agent):
     def _rank(self, row: Row) -> tuple[float, ...]:
         """A trained table is kept if it is level with round 0. One that the fallback mostly plays is level
         with it for no merit of its own, so it is kept only if it is better."""
+        if self._corrections:
+            return super()._rank(row)
         score = row.get("validation", 0)
         margin = MARGIN * abs(score)
         if row["round"] == 0:
@@ -148,12 +202,17 @@ class Tabular(Agent):
             return score + 2 * margin, 1
         return score, 0
 
-    def _act(self, obs: Array) -> Array:
+    def _choose(self, obs: Array) -> Array:
         return self.table.policy[self.discretiser(obs)] + np.int64(self._layout.first_action)
 
-    def _check_saved(self, arrays: Mapping[str, Array]) -> Actions:
+    def _check_learned(self, arrays: Mapping[str, Array]) -> Actions:
         if not self._layout.bins or not self._layout.bins.keys() <= set(self.observation_names):
             raise ValueError("its bins do not fit its observations")
+        if self._aids.measured:
+            check_arrays(
+                {REFERENCE: arrays[REFERENCE]}, {REFERENCE: Expected((self.discretiser.states,), float)}
+            )
+            arrays = {name: each for name, each in arrays.items() if name != REFERENCE}
         table = Table(**arrays)
         actions = table.q.shape[-1]
         table.check(self.discretiser.states, actions)
@@ -164,30 +223,39 @@ class Tabular(Agent):
         rows, _ = self.spaces.rows(obs)
         return ~self.table.visited[self.discretiser(rows)]
 
-    def fallback_policy(self) -> Fallback | None:
+    def fallback_policy(self) -> Predictor | None:
         """The classical rule that decides in unvisited states, played alone; or None if there is none."""
         spaces = self.spaces
-        if not self._layout.has_fallback:
-            return None
+        if self._corrections or not self._layout.has_fallback:
+            return super().fallback_policy()
         return Fallback(spaces, self.discretiser, self.table.fallback + np.int64(self._layout.first_action))
 
     def q_values(self) -> "DataFrame":
-        """Q(s, a) of every visited state, indexed by the middles of its bins; NaN where never tried."""
+        """Q(s, a) of every visited state, indexed by the middles of its bins; NaN where never tried.
+
+        The columns are the actions' numbers. On a qdesk task they print as `action_labels`.
+        """
         import pandas as pd
 
         centres = self.discretiser.centres()
         states = pd.DataFrame(centres).round(LABEL_DIGITS).set_index(list(centres)).index
         table = self.table
         actions = pd.RangeIndex(table.q.shape[1], name="action") + self._layout.first_action
-        return pd.DataFrame(np.where(table.visits > 0, table.q, np.nan), states, actions).dropna(how="all")
+        if labels := self.action_labels:
+            actions = pd.Index([*map(Action.called, actions, labels)], dtype=object, name="action")
+        q = table.q + self.arrays[REFERENCE][:, None] if self._aids.measured else table.q
+        return pd.DataFrame(np.where(table.visits > 0, q, np.nan), states, actions).dropna(how="all")
 
     def values(self) -> "DataFrame":
         """V(s) = max Q(s, a)."""
         return self.q_values().max(axis=1).to_frame("value")
 
     def policy(self) -> "DataFrame":
-        """The greedy action in every visited state."""
-        return self.q_values().idxmax(axis=1).to_frame("action")
+        """The greedy `action` in every visited state and, on a qdesk task, its `meaning`."""
+        policy = self.q_values().idxmax(axis=1).astype(int).to_frame("action")
+        if labels := self.action_labels:
+            policy["meaning"] = np.take(labels, policy["action"])
+        return policy
 
 
 class TD(Tabular):

@@ -6,10 +6,11 @@ from typing import Literal
 from pydantic import Field
 
 from ...envs.core.bins import Bins
-from ..settings import Chance, Settings
+from ..model_free import ModelFreeSettings
+from ..settings import Chance
 
 
-class TabularSettings(Settings):
+class TabularSettings(ModelFreeSettings):
     """The settings of `td`. One left as None depends on the env: see defaults.py."""
 
     lanes: int | None = Field(default=None, ge=1, le=262_144, description="episodes played side by side")
@@ -28,9 +29,6 @@ class TabularSettings(Settings):
     bins: dict[str, int | Bins] = Field(
         default_factory=dict, description="by observation, a count or {count, low, high, root}"
     )
-    fallback: bool = Field(
-        default=True, description="whether seldom seen states get the task's classical action"
-    )
     min_visits: int = Field(default=100, ge=1, description="a state with fewer visits counts as seldom seen")
 
 
@@ -44,7 +42,7 @@ class MonteCarloSettings(TabularSettings):
 class Plan:
     """How a table is trained: the settings of the same names, with none left to the env.
 
-    `position_bins` is the default count of bins for the position, where the task's own is too coarse.
+    `position_bins` and `signal_bins` are default counts of bins, where the task's own do not suit.
     """
 
     timesteps: int
@@ -52,6 +50,7 @@ class Plan:
     memory: float
     reach: int | None = None
     position_bins: int | None = None
+    signal_bins: int | None = None
     lanes: int = 4096
     discount: float = 1.0
     step_size: float | None = None

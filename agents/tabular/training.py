@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from ...envs.core.tape import Array
-from .discretiser import Discretiser
+from ..discretiser import Discretiser
 from .lanes import Lanes
 from .settings import Plan
 from .updates import NO_STATE, Step, epsilon_greedy
@@ -95,7 +95,7 @@ class Trainer:
             episodes += ended
             if not math.isfinite(earned):
                 raise ValueError("the env gave a reward that is not finite")
-        return earned / max(episodes, 1)
+        return (earned + self.lanes.withheld) / max(episodes, 1)
 
     def _exploration(self, progress: float, actions: int) -> tuple[float, int]:
         """The chance of acting greedily and the reach of exploration, at this share of the training."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...agents.tabular.fallback import Tabulated
+from ...agents import FallsBack
 from ...envs import Task
 from ...envs.core.batch import Batch
 from ...envs.core.config import Config, unknown
@@ -121,7 +121,7 @@ def _policy(run: Run, task: Task, name: str) -> PolicyLike:
     if name == HINDSIGHT:
         raise ValueError(f"{HINDSIGHT} sees the future, so it has no trade to give")
     own: dict[str, PolicyLike] = {AGENT: run.agent}
-    if name == FALLBACK and isinstance(run.agent, Tabulated) and (fallback := run.agent.fallback_policy()):
+    if name == FALLBACK and isinstance(run.agent, FallsBack) and (fallback := run.agent.fallback_policy()):
         own[FALLBACK] = fallback
     if name in own:
         return own[name]

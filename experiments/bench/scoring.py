@@ -107,10 +107,7 @@ class Entry:
     def posed(self) -> Problem:
         """The problem as a run would pose it for this agent, with nothing fitted again."""
         tables = self.problem.config() | {"agent": self.agent, self.agent: self.settings, "seed": self.seed}
-        fitted = self.yardsticks.fitted
-        action_type = self.problem.env.get("action_type", agent_type(self.agent).action_type or "discrete")
-        env = fitted.env | {"action_type": action_type}
-        return Problem(read_config(tables), fitted.model_copy(update={"env": env}))
+        return Problem(read_config(tables), self.yardsticks.fitted).with_agents_actions()
 
     def refusal(self) -> str | None:
         """Why the agent will not take the problem, if it will not."""

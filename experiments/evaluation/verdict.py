@@ -90,6 +90,10 @@ def _learning(result: Evaluation) -> list[str]:
     unlearned = sum(not fold.get("learned", True) for fold in folds)
     if result.get("learned") is False:
         where = f" in {unlearned} of {len(folds)} folds" if folds else ""
+        if falls_back and result.get("kept_round"):
+            return [
+                f"The agent has not learned{where}: its corrections did not clearly beat its classical rule."
+            ]
         kept = "its classical fallback" if falls_back else "its starting policy"
         return [f"The agent has not learned{where}: training did not improve on {kept}, which is what plays."]
     if share > MOSTLY:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...agents import Agent, Tabulated
+from ...agents import Agent, FallsBack, Tabulated
 from ...agents.streams import TEST, VALIDATION, stream
 from ...envs import Task
 from ...envs.core.tape import Array
@@ -150,8 +150,8 @@ class Entrant:
         self._watched = None
         if isinstance(policy, Agent) and isinstance(policy, Tabulated):
             self.policies[AGENT] = self._watched = _Watched(policy, policy)
-            if fallback := policy.fallback_policy():
-                self.policies[FALLBACK] = fallback
+        if isinstance(policy, FallsBack) and (fallback := policy.fallback_policy()):
+            self.policies[FALLBACK] = fallback
 
     @property
     def unvisited(self) -> float | None:

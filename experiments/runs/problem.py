@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from pydantic import Field
 
-from ...agents import AGENTS, Agent, baselines, tune_baselines
+from ...agents import AGENTS, Agent, ModelFree, baselines, tune_baselines
 from ...agents.baselines.tuning import Tuned
 from ...agents.streams import TUNING, sample_size, stream
 from ...agents.tabular.learner import Tabular
@@ -106,6 +106,17 @@ class Problem:
             settings["bins"] = {"regime": one_bin_each} | settings.get("bins", {})
         return learner(seed=self.config.seed, **settings)
 
+    def with_agents_actions(self) -> "Problem":
+        """This problem with the kind of action that suits its agent, unless the config has chosen."""
+        if "action_type" in self.config.env:
+            return self
+        agent = self.new_agent()
+        action_type = agent.action_type or "discrete"
+        if isinstance(agent, ModelFree):
+            action_type = agent.action_type_for(self.task("training"))
+        env = self.fitted.env | {"action_type": action_type}
+        return Problem(self.config, self.fitted.model_copy(update={"env": env}), self.past)
+
     def scored(self, span: Span) -> Task:
         """The task that scores checkpoints. An agent that learns on mirrored prices is scored on them too,
         or the noise in a few real sessions would pick the checkpoint."""
@@ -116,6 +127,8 @@ class Problem:
 
     def learn(self, agent: Agent, on_round: Callable[[Agent], object] | None = None) -> Agent:
         task = self.task("learning")
+        if isinstance(agent, ModelFree):
+            agent.tuned = self.fitted.tuned
         if self.past is None:
             return agent.learn(task, on_round=on_round)
         training = self.scored("training")
@@ -150,12 +163,12 @@ def pose(config: RunConfig, past: Past | None = None, *, ask_agent: bool = True)
     if config.data and past is None:
         past = config.kit.source.fit(config.recipe)
     env = dict(past.env if past else config.env)
-    env.setdefault("action_type", AGENTS[config.agent].action_type or "discrete")
     state = None
     if config.features and past is None:
         plain = Problem(config, Fitted(env=env)).task()
         state = _simulated_state(plain, config.features, config.seed).to_dict()
-    untuned = Problem(config, Fitted(env=env, state=state), past)
+    untuned = Problem(config, Fitted(env=env, state=state), past).with_agents_actions()
+    env = dict(untuned.fitted.env)
 
     task = untuned.task("training")
     if ask_agent:

@@ -75,7 +75,7 @@ def test_a_checkpoint_goes_on_learning(kind, tmp_path):
         (lambda: TD(seed=-1), "seed"),
         (lambda: TD(bins={"gapp": 3}).learn(Hedging()), "did you mean 'gap'"),
         (lambda: TD(bins={"gap": 10**6, "delta": 10**6}).learn(Hedging()), "past the limit"),
-        (lambda: TD().learn(Hedging(action_type="continuous")), "discrete"),
+        (lambda: TD().learn(Liquidation(action_type="continuous")), "discrete"),
         (lambda: TD().predict([0.0]), "has not learned"),
         (lambda: FittedQ().learn(Hedging()), "continuous"),
         (

@@ -50,3 +50,17 @@ def test_a_subclass_keeps_its_parents_defaults(monkeypatch):
 
     mine, plain = (each(timesteps=5000, rounds=1).learn(Liquidation(steps=5)) for each in (Mine, TD))
     assert mine.curve["episode_reward"][1] == plain.curve["episode_reward"][1]
+
+
+@pytest.mark.parametrize(
+    "task, action, label",
+    [(Hedging(steps=5), 3, "close 40% of the gap"), (Liquidation(steps=5), 9, "1.19 x TWAP")],
+)
+def test_actions_print_in_the_desks_words_and_are_still_numbers(task, action, label, tmp_path):
+    TD(timesteps=20_000, rounds=1, fallback=False).learn(task).save(tmp_path / "agent.npz")
+    agent = Agent.load(tmp_path / "agent.npz")
+    q = agent.q_values()
+    assert label in q.head().to_string() and q.columns.tolist() == list(range(task.choices))
+    assert q[action].equals(q.iloc[:, action])
+    policy = agent.policy()
+    assert set(policy["meaning"][policy["action"] == action]) == {label}

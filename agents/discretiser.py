@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...envs.core.bins import Bins, signed_root
-from ...envs.core.compiled import kernel
-from ...envs.core.config import unknown
-from ...envs.core.tape import Array
+from ..envs.core.bins import Bins, signed_root
+from ..envs.core.compiled import kernel
+from ..envs.core.config import unknown
+from ..envs.core.tape import Array
 
 
 class Discretiser:
@@ -41,6 +41,12 @@ class Discretiser:
         """The middle of every state's bins, `(states,)` by observation name."""
         mesh = np.meshgrid(*(each.centres() for each in self.bins.values()), indexing="ij")
         return {name: axis.ravel() for name, axis in zip(self.bins, mesh, strict=True)}
+
+    def middles(self) -> Array:
+        """An observation in the middle of every state, `(states, observations)`; 0 where it has no bins."""
+        obs = np.zeros((self.states, self._width), np.float32)
+        obs[:, self._cuts["column"]] = np.transpose([*self.centres().values()])
+        return obs
 
 
 _CUT = np.dtype(
@@ -96,14 +102,14 @@ def _listed_bins(space: spaces.Space[Any]) -> list[Bins | None]:
     raise ValueError(f"a table needs a discrete or bounded observation, not {space}")
 
 
-def _range_bins(low: float, high: float) -> Bins | None:
-    return Bins(count=RANGE_BINS, low=low, high=high) if 0 < high - low < UNBOUNDED else None
+def _range_bins(low: float, high: float, count: int = RANGE_BINS) -> Bins | None:
+    return Bins(count=count, low=low, high=high) if 0 < high - low < UNBOUNDED else None
 
 
-def sample_bins(values: Array) -> Bins:
+def sample_bins(values: Array, count: int = RANGE_BINS) -> Bins:
     """Bins over the range of a sample of one observation. A constant is left out of the state."""
     low, high = np.quantile(values, [OUTLIERS, 1 - OUTLIERS]).tolist()
-    return _range_bins(low, high) or Bins.whole(1)
+    return _range_bins(low, high, count) or Bins.whole(1)
 
 
 def choose_bins(

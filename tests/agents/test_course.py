@@ -1,0 +1,52 @@
+"""Rewards measured against a reference, and what they let the agents learn."""
+
+import numpy as np
+import pytest
+
+from qdesk.agents import DQN, TD, MonteCarlo, baselines, optimum
+from qdesk.agents.course import Course
+from qdesk.agents.lanes import TaskLanes
+from qdesk.envs import Liquidation
+from qdesk.envs.rollout import Episodes
+
+SIGNAL = {"market": {"kind": "signal", "strength": 0.01, "half_life": 2}, "risk_aversion": 1e-7, "steps": 8}
+TWAP_COST = 662_500
+"""Of Almgren and Chriss's example in five steps."""
+
+
+@pytest.fixture(autouse=True)
+def small_samples(monkeypatch):
+    monkeypatch.setattr("qdesk.agents.course.REFERENCE_STEPS", 20_000)
+
+
+def test_measured_rewards_add_up_to_the_loss_against_the_best_schedule():
+    task = Liquidation(steps=5, risk_aversion=0, control_variate=True)
+    rng = np.random.default_rng(0)
+    course = Course(task).measured(rng)
+    assert task.levels[course.reference.choices[:-1]].tolist() == [1, 1, 1, 1]  # TWAP, found by trial
+
+    sums = []
+    for lanes in (TaskLanes(Course(task), 100), TaskLanes(course, 100)):
+        lanes.reset(seed=0)
+        choices = np.random.default_rng(1).integers(task.choices, size=(5, 100))
+        sums.append(sum(lanes.step(each)[1] for each in choices))
+    paid, measured = sums
+    assert measured == pytest.approx(paid + TWAP_COST / task.reward_scale, abs=0.01)
+    assert measured.sum() + lanes.withheld == pytest.approx(paid.sum())
+
+
+@pytest.mark.parametrize("learner, timesteps", [(TD, 2_000_000), (MonteCarlo, 2_000_000), (DQN, 100_000)])
+def test_most_of_a_signals_gain_is_won(learner, timesteps):
+    task = Liquidation(**SIGNAL)
+    agent = learner(timesteps=timesteps, rounds=2, fallback=False).learn(task)
+    fresh = Episodes(task, 20_000, 1).keep()
+    blind = fresh.score(baselines(task)["best-fixed"])
+    assert blind - fresh.score(agent) > 0.85 * (blind - fresh.score(optimum(task).rule))
+
+
+def test_a_measured_table_still_gives_values_in_the_envs_units():
+    task = Liquidation(steps=40, risk_aversion=0)
+    agent = TD(timesteps=1_000_000, rounds=2, exploitation=(0.5, 1), bins={"inventory": 50}).learn(task)
+    twap = 1.25e5 + 62_500 + (2.5e-6 - 2.5e-7 / 16) * 1e12 / 5
+    best = -twap / task.reward_scale
+    assert agent.values().loc[1.0, "value"].iloc[-1] == pytest.approx(best, rel=0.05)
