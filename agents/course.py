@@ -98,7 +98,7 @@ def is_quiet(task: Task) -> bool:
 
 def needs_reference(task: Task | None) -> bool:
     """Whether the differences between actions would be lost in the value, unless that is taken out."""
-    if task is None:
+    if task is None or task.draws:  # no one reference suits terms that differ by episode
         return False
     if not task.discrete:
         return True

@@ -12,7 +12,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from pydantic import Field
 
-from ..envs import Hedging, Task
+from ..envs import Task
 from ..envs.core.batch import Batch
 from ..envs.core.planning import HasActionLabels
 from ..envs.core.tape import Array
@@ -24,7 +24,7 @@ from .baselines.table import baselines, tune_baselines
 from .baselines.tuning import Tuned
 from .corrections.bands import CorrectionLayout, Corrections, Uncorrected
 from .corrections.copying import copy_rule
-from .corrections.need import needs_corrections
+from .corrections.need import needs_corrections, takes_corrections
 from .course import Course, needs_reference
 from .settings import Settings
 from .sources import Source
@@ -93,7 +93,7 @@ class ModelFree(Agent):
         return "continuous" if not chosen and needs_corrections(task) else "discrete"
 
     def check_task(self, task: Task) -> None:
-        if not isinstance(task, Hedging):
+        if not takes_corrections(task):
             super().check_task(task)
 
     @property

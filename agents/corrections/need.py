@@ -1,11 +1,18 @@
 """Which hedges call for corrections, in place of the env's own discrete actions."""
 
+from typing import TypeGuard
+
 from ...envs import Hedging, Task
 from ...envs.markets import SABR, GeometricBrownian
 
 MOST_STEPS = 60
 WIDE_BAND = 0.1
 """Whalley and Wilmott's half-width at the start, as a share of the range between the limits."""
+
+
+def takes_corrections(task: Task) -> TypeGuard[Hedging]:
+    """Whether `task` is a hedge of one book. Where terms are drawn, each episode has a band of its own."""
+    return isinstance(task, Hedging) and not task.draws
 
 
 def needs_corrections(task: Task) -> bool:
@@ -15,7 +22,7 @@ def needs_corrections(task: Task) -> bool:
     Chen, Hull and Poulos's cases. Elsewhere the best hedge is not centred on delta, or what it gains over
     delta is lost in the noise.
     """
-    return isinstance(task, Hedging) and not (_is_plain(task) and _has_wide_band(task))
+    return takes_corrections(task) and not (_is_plain(task) and _has_wide_band(task))
 
 
 def _is_plain(task: Hedging) -> bool:

@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 
 from ...envs.core.tape import Array
+from ...envs.sb3 import SB3VecEnv
 from ..course import Course
 from ..lanes import TaskLanes
 from ..sources import Source
@@ -15,10 +16,10 @@ from ..sources import Source
 UNIT_EPISODES = 256
 
 
-def sb3_lanes(source: Source, course: Course | None, count: int) -> VecEnv:
-    """`count` lanes of the `course`, or else of the wrapped `source`, which may have a count of its own."""
+def sb3_lanes(source: Source, count: int, course: Course | None = None) -> VecEnv:
+    """`source` in `count` lanes, or a `course` of its task. A vector env that was given keeps its own."""
     if course is None:
-        return _FromGymnasium(source.lanes(count))
+        return SB3VecEnv(source.task, count) if source.task else _FromGymnasium(source.lanes(count))
     return _FromGymnasium(TaskLanes(course, count), _reward_unit(course))
 
 

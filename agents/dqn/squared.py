@@ -5,14 +5,11 @@ from typing import Any
 import numpy as np
 import stable_baselines3 as sb3
 import torch
-from stable_baselines3.common.torch_layers import FlattenExtractor
 
 from ...envs.core.tape import Array
 
 CLOSE_CALL = 0.05
 """In units of reward. The error of an action that is this far behind the best counts half."""
-MIN_UNIT = 0.1
-"""Keeps an observation that hardly moved in the sample from being blown up later."""
 
 
 class SquaredDQN(sb3.DQN):
@@ -79,18 +76,3 @@ class SquaredDQN(sb3.DQN):
 
     def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
         """There are no `Monitor` records to collect."""
-
-
-class Centred(FlattenExtractor):
-    """Observations less their mean over a sample, in units of two standard deviations."""
-
-    centre: torch.Tensor
-    unit: torch.Tensor
-
-    def __init__(self, space: Any, sample: Array) -> None:
-        super().__init__(space)
-        self.register_buffer("centre", torch.as_tensor(sample.mean(axis=0)))
-        self.register_buffer("unit", torch.as_tensor(2 * sample.std(axis=0)).clamp(min=MIN_UNIT))
-
-    def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        return (observations - self.centre) / self.unit

@@ -1,23 +1,21 @@
 """Train `dqn` with Stable-Baselines3."""
 
-import random
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import stable_baselines3 as sb3
-import torch
 from stable_baselines3.common.logger import Logger
 
 from ...envs.core.tape import Array
 from ..course import MEASURED_DISCOUNT, Course
 from ..lanes import TaskLanes
+from ..sb3.shared import Centred, isolated
 from ..sources import Source
 from ..streams import sample_size
 from .lanes import sb3_lanes
 from .settings import DQNSettings
-from .squared import Centred, SquaredDQN
+from .squared import SquaredDQN
 from .weights import get_weights, make_duelling, set_weights, start_level
 
 SAMPLE_STEPS = 10_000
@@ -60,7 +58,7 @@ def train(
     def end_of(round_number: int) -> int:
         return progress.timesteps * round_number // settings.rounds
 
-    with _isolated():
+    with isolated():
         model = new_model(source, course, settings, seed)
         model.set_logger(Logger(None, []))
         next_round = progress.rounds_ended
@@ -83,8 +81,8 @@ def train(
 def new_model(source: Source, course: Course | None, settings: DQNSettings, seed: int) -> sb3.DQN:
     """An untrained model on the lanes of the `course`, or else of the wrapped `source`."""
     if settings.stock:
-        return sb3.DQN("MlpPolicy", sb3_lanes(source, course, 1), seed=seed, device="cpu")
-    envs = sb3_lanes(source, course, settings.lanes)
+        return sb3.DQN("MlpPolicy", sb3_lanes(source, 1), seed=seed, device="cpu")
+    envs = sb3_lanes(source, settings.lanes, course)
     lanes = envs.num_envs
     task = source.wrapped.task if source.wrapped else source.task
     assert task is not None
@@ -131,19 +129,3 @@ def _random_play(source: Source, course: Course | None, seed: int) -> Array:
     rng = np.random.default_rng(seed)
     turns = range(course.task.clock.steps + 1)
     return np.concatenate([envs.step(rng.integers(course.choices, size=envs.num_envs))[0] for _ in turns])
-
-
-@contextmanager
-def _isolated() -> Iterator[None]:
-    """SB3 reseeds the global generators; put them back afterwards. One thread keeps runs repeatable."""
-    python_state = random.getstate()
-    numpy_state = np.random.get_state()  # noqa: NPY002
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
-        torch.set_num_threads(threads)

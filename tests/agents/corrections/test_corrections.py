@@ -55,9 +55,10 @@ def test_each_correction_does_what_its_label_says():
 
 
 @pytest.mark.parametrize("learner, timesteps", [(TD, 600_000), (MonteCarlo, 600_000), (DQN, 60_000)])
-def test_corrections_that_use_the_cost_so_far_beat_the_band(learner, timesteps, tmp_path):
+def test_corrections_beat_rules_that_are_badly_tuned(learner, timesteps, tmp_path):
     task = Hedging(**SMALL, objective="mean-std")
     agent = learner(timesteps=timesteps, rounds=2, fallback=False)
+    agent.tuned = {"band": list(BandShape())}
     agent.learn(task, on_round=lambda agent: agent.save(tmp_path / f"{len(agent.log)}.npz"))
     fresh = Episodes(task, 20_000, 1).keep()
     assert agent.learned and fresh.score(agent) < fresh.score(agent.fallback_policy())
