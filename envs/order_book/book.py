@@ -67,6 +67,8 @@ DESK = record_type(
     ("beyond", int),  # sold at the deadline past all the depth in the book
     ("arrival_bid", int),
     ("arrival_ask", int),
+    ("quoted_bid", int),  # at the latest decision
+    ("last_taken", int),  # the last bid that it sold to, or the arrival bid
     ("cost", float),
     # what others did: units bought less sold at market, and bid less offered at the best prices or inside
     ("bought", int),
@@ -102,6 +104,17 @@ def opposite(book: Book, place: int) -> int:
 def best_bid(book: Book) -> int:
     """As a price, that is, a place on the ask side."""
     return opposite(book, book.desk.best[BID])
+
+
+@formula
+def seen_bid(book: Book) -> int:
+    """The best bid within reach or, if the agent has taken all those, the quoted one.
+
+    A replay's ladder goes further only because of later prices, so the agent must not see beyond.
+    """
+    desk = book.desk
+    is_within_reach = desk.depth[BID] > 0 and best_bid(book) >= desk.quoted_bid - REACH
+    return best_bid(book) if is_within_reach else desk.quoted_bid
 
 
 @formula

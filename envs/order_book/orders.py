@@ -19,6 +19,7 @@ from .book import (
     match,
     post,
     reduce,
+    seen_bid,
 )
 
 
@@ -65,6 +66,10 @@ SPLITS = (
     Order(limit_1=0.25, limit_2=0.75),
     Order(limit_2=0.25, limit_3=0.25),
     Order(limit_2=0.5, limit_3=0.5),
+    Order(limit_1=0.15, limit_2=0.15, limit_3=0.15),
+    Order(limit_1=1 / 3, limit_2=1 / 3, limit_3=1 / 3),
+    Order(limit_1=0.1, leave=1),
+    Order(market=0.1, leave=1),
     Order(market=0.1, limit_1=0.15),
     Order(market=0.25, limit_1=0.25),
     Order(market=0.25, limit_1=0.75),
@@ -90,7 +95,7 @@ def instruction_for(book: Book, shares: Order, lot: int) -> Instruction:
     left = book.desk.left
     total = shares.market + shares.limit_1 + shares.limit_2 + shares.limit_3 + shares.touch
     per_share = 1 / max(total, 1.0)
-    bid = best_bid(book)
+    bid = seen_bid(book)
     touch = book.desk.best[ASK] if book.desk.depth[ASK] else bid + 1
     running = shares.market * per_share
     market = _whole_lots(running, left, lot)
@@ -126,7 +131,7 @@ def carry_out(book: Book, instruction: Instruction) -> None:
     desk = book.desk
     market = min(instruction.market, desk.left)
     _cancel(book, instruction, desk.left - market)
-    _sell(book, market, best_bid(book) - REACH)
+    _sell(book, market, desk.quoted_bid - REACH)
     for k in range(LIMIT_PRICES):
         place = instruction.places[k]
         if instruction.sizes[k] == 0 or not is_on_ladder(book, place):
@@ -199,6 +204,7 @@ def _sell(book: Book, size: int, lowest: int) -> int:
         traded = match(book, BID, place, size - sold)
         level_at(book, BID, place).taken += traded
         desk.proceeds += traded * price
+        desk.last_taken = price
         sold += traded
     desk.left -= sold
     return sold
@@ -209,10 +215,8 @@ def close_out(book: Book) -> None:
     """Cancel everything and sell the rest. What the book cannot take goes a spread below its last bid."""
     desk = book.desk
     _cancel(book, Instruction(0, (0, 0, 0, 0), (0, 0, 0, 0), False), 0)
-    lowest = best_bid(book) - REACH
-    spread = max(desk.best[ASK] - best_bid(book), 1)
-    _sell(book, desk.left, lowest)
-    last_bid = lowest if desk.depth[BID] else best_bid(book)
-    desk.proceeds += desk.left * (last_bid - spread)
+    spread = max(desk.best[ASK] - desk.quoted_bid, 1)
+    _sell(book, desk.left, desk.quoted_bid - REACH)
+    desk.proceeds += desk.left * (min(desk.last_taken, desk.quoted_bid) - spread)
     desk.beyond = desk.left
     desk.left = 0

@@ -19,6 +19,7 @@ from .book import (
     SECOND,
     UNKNOWN,
     Book,
+    best_bid,
     is_on_ladder,
     join_crowd,
     level_at,
@@ -269,6 +270,11 @@ def open_book(book: Book, flow: tuple[Array, ...], draw: float) -> None:
     run(book, flow, draw, -rates.warm_up, 0)
 
 
+@formula
+def quoted_bid(book: Book, flow: tuple[Array, ...], draw: float, t: int) -> int:
+    return best_bid(book)
+
+
 @kernel
 def advance(
     flow: tuple[Array, ...],
@@ -279,4 +285,4 @@ def advance(
     first: int,
     request: int,
 ) -> bool:
-    return serve(open_book, run, flow, memory, tape, lanes, t, first, request)
+    return serve(open_book, run, quoted_bid, flow, memory, tape, lanes, t, first, request)

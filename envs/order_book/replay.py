@@ -16,6 +16,7 @@ from .book import REACH, SECOND
 from .engine import Source
 from .events import EVENT, BookDay, BookFeatures, Kind
 from .replaying import STRETCH, FillRule
+from .rules import IMBALANCE_WEIGHTS
 from .survey import openings, survey
 
 Side = Literal["sell", "buy", "both"]
@@ -23,6 +24,7 @@ SIGNS: dict[Side, tuple[int, ...]] = {"sell": (1,), "buy": (-1,), "both": (1, -1
 MAX_SECONDS = 86_400
 
 _MOST_RANGE = 8192  # ticks that the best prices may span in an episode; more is a stub quote or bad data
+_MARGIN = REACH + len(IMBALANCE_WEIGHTS)  # ticks on a ladder beyond the best prices
 _MOST_DECISIONS = 10_000_000  # in a day
 _ROUNDING = 1e-6  # of a step
 
@@ -68,8 +70,8 @@ class _Cut(NamedTuple):
 
     stretches: Array
     openings: list[Array]
-    mids: Array
-    """In ticks, `(stretches, steps + 1)`."""
+    quotes: Array
+    """The bid and the ask in ticks, `(stretches, steps + 1, 2)`."""
     depths: Array
     counts: Counts
 
@@ -149,7 +151,7 @@ class BookReplay(Replay):
         self._stretches["opening"][1:] = ends[:-1]
         self._stretches["opening_stop"] = ends
         self._openings = np.frombuffer(bytearray().join(books), EVENT)
-        self._mids = np.concatenate([cut.mids for cut in cuts])
+        self._quotes = np.concatenate([cut.quotes for cut in cuts])
         self.depth = float(np.median(np.concatenate([cut.depths for cut in cuts])))
         """The shares that a market order can usually reach."""
 
@@ -182,7 +184,8 @@ class BookReplay(Replay):
             raise ValueError(f"this replay was cut for steps={self.steps}, not steps={clock.steps}")
         stretches, turn = np.divmod(rows, len(self._signs))
         signs = self._signs[turn]
-        tape = {"price": self.tick * self._mids[stretches].T, "side": signs[None], "draw": stretches[None]}
+        mids = self._quotes[stretches].mean(axis=2).T
+        tape = {"price": self.tick * mids, "side": signs[None], "draw": stretches[None]}
         for k, name in enumerate(self.observed):
             tape[name] = self._features[self._feature_rows[stretches].T, (signs < 0).astype(int), k]
         return tape
@@ -192,7 +195,7 @@ class BookReplay(Replay):
         rule = np.array([get_args(FillRule).index(fill_rule)])
         return Source(
             kernel=replaying.advance,
-            flow=(self._events, self._stretches, self._openings, rule),
+            flow=(self._events, self._stretches, self._openings, self._quotes, rule),
             widths=self._stretches["high"] - self._stretches["low"] + 1,
             orders=0,
         )
@@ -235,8 +238,8 @@ def _cut(day: BookDay, events: Array, first: int, settings: _Settings) -> _Cut:
     stretches["start_time"] = times[starts]
     stretches["cursor"] = first + moments["cursor"][starts]
     stretches["stop"] = first + len(events)
-    stretches["low"] = low[usable] - REACH
-    stretches["high"] = high[usable] + REACH
+    stretches["low"] = low[usable] - _MARGIN
+    stretches["high"] = high[usable] + _MARGIN
     stretches["visible"] = day.visible
     kinds = day.kind[moments["cursor"][0] : moments["cursor"][-1]]
     counts = Counts(
@@ -247,8 +250,8 @@ def _cut(day: BookDay, events: Array, first: int, settings: _Settings) -> _Cut:
         off_exchange=int((kinds == Kind.OFF_EXCHANGE).sum()),
         skipped=int((~usable).sum()),
     )
-    mids = sliding_window_view((moments["bid"] + moments["ask"]) / 2, steps + 1)[starts]
-    return _Cut(stretches, openings(events, stretches), mids, moments["depth"][starts], counts)
+    quotes = np.column_stack([moments["bid"], moments["ask"]])[starts[:, None] + np.arange(steps + 1)]
+    return _Cut(stretches, openings(events, stretches), quotes, moments["depth"][starts], counts)
 
 
 def _interruptions(day: BookDay, times: Array, max_gap: int) -> tuple[Array, int, int]:

@@ -32,17 +32,18 @@ from .book import (
 from .events import Kind
 from .stepping import serve
 
-FillRule = Literal["exact", "trades", "touch", "through"]
+FillRule = Literal["exact", "trades", "volume", "touch", "through"]
 """When a trade at the price of a resting order fills it. A trade at a worse price always does.
 
 | Rule | Fills it |
 |---|---|
 | `exact` | once it reaches an order that came later; needs order ids |
 | `trades` | once trades have used up the queue ahead, which is never longer than the size shown |
+| `volume` | once trades have used up the queue that it joined, as if nobody ahead ever cancelled |
 | `touch` | always |
 | `through` | never |
 """
-EXACT, TRADES, TOUCH, THROUGH = range(4)
+EXACT, TRADES, VOLUME, TOUCH, THROUGH = range(5)
 
 STRETCH = record_type(
     ("start_time", int),
@@ -68,7 +69,6 @@ def _show(book: Book, side: int, place: int, size: int) -> None:
         join_crowd(book, side, place, change)
     else:
         change_crowd(book, side, place, change)
-    limit_queues(book, level, level.crowd)
 
 
 @formula
@@ -121,7 +121,7 @@ def _fill_from_trade(book: Book, price: int, event: Record, rule: int) -> None:
                 reaches = unused if event.joined >= order.joined else 0
             elif place == price and rule != TOUCH:
                 reaches = unused - order.ahead
-                if rule == TRADES and order.ahead != UNKNOWN:
+                if rule != EXACT and order.ahead != UNKNOWN:
                     order.ahead = max(-reaches, 0)
             filled = min(order.units, reaches)
             if filled > 0:
@@ -187,6 +187,8 @@ def apply(book: Book, event: Record, rule: int) -> None:
         if level.own and rule == EXACT:
             _leave_queue(book, place, event)
     _show(book, side, place, size)
+    if rule != VOLUME:
+        limit_queues(book, level, level.crowd)
 
 
 @formula
@@ -205,13 +207,13 @@ def run_to(book: Book, events: Array, time: int, rule: int) -> None:
 
 @formula
 def run(book: Book, flow: tuple[Array, ...], draw: float, since: int, until: int) -> None:
-    events, _, _, rule = flow
+    events, _, _, _, rule = flow
     run_to(book, events, book.desk.start_time + until, rule[0])
 
 
 @formula
 def open_book(book: Book, flow: tuple[Array, ...], draw: float) -> None:
-    _, stretches, openings, _ = flow
+    _, stretches, openings, _, _ = flow
     stretch = stretches[int(draw)]
     desk = book.desk
     desk.visible = stretch.visible
@@ -227,6 +229,14 @@ def open_book(book: Book, flow: tuple[Array, ...], draw: float) -> None:
     desk.stop = stretch.stop
 
 
+@formula
+def quoted_bid(book: Book, flow: tuple[Array, ...], draw: float, t: int) -> int:
+    """As recorded, whatever the agent has taken."""
+    _, _, _, quotes, _ = flow
+    bid, ask = quotes[int(draw), t]
+    return (bid if book.desk.sign > 0 else -ask) - book.desk.origin
+
+
 @kernel
 def advance(
     flow: tuple[Array, ...],
@@ -237,4 +247,4 @@ def advance(
     first: int,
     request: int,
 ) -> bool:
-    return serve(open_book, run, flow, memory, tape, lanes, t, first, request)
+    return serve(open_book, run, quoted_bid, flow, memory, tape, lanes, t, first, request)

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from ..core.compiled import formula
 from ..core.rules import Move, Number, PerInstrument, Rules
-from .book import ASK, BID, NO_ORDER, Book, best_bid, is_on_ladder, level_at, total_at
+from .book import ASK, BID, NO_ORDER, Book, is_on_ladder, level_at, opposite, seen_bid, total_at
 
 NOT_RESTING, FRONT, BACK, BEHIND = range(4)
 """The values of `queue_state`."""
 
-_IMBALANCE_WEIGHTS = (1.0, 0.5, 0.25, 0.125)  # of the best price and the ticks behind it
+IMBALANCE_WEIGHTS = (1.0, 0.5, 0.25, 0.125)
+"""Of the best price and the ticks behind it. No observation looks deeper."""
 _USUAL_FLOW = 5.0  # lots in a step
 
 
@@ -135,11 +136,11 @@ def _queue(book: Book) -> tuple[int, int]:
 
 
 @formula
-def _imbalance(book: Book) -> float:
+def _imbalance(book: Book, bid_place: int) -> float:
     bids = 0.0
     asks = 0.0
-    for k, weight in enumerate(_IMBALANCE_WEIGHTS):
-        bids += weight * total_at(book, BID, book.desk.best[BID] + k)
+    for k, weight in enumerate(IMBALANCE_WEIGHTS):
+        bids += weight * total_at(book, BID, bid_place + k)
         asks += weight * total_at(book, ASK, book.desk.best[ASK] + k)
     return (bids - asks) / max(bids + asks, 1.0)
 
@@ -148,7 +149,8 @@ def _imbalance(book: Book) -> float:
 def look(book: Book, units: int, lot: int, just_bought: int, steps_seen: int) -> Observation:
     """The observation of an order of `units`, after others bought `just_bought` net in the last step."""
     desk = book.desk
-    bid = best_bid(book)
+    bid = seen_bid(book)
+    bid_place = opposite(book, bid)
     per_lot = 1 / lot
     per_left = 1 / max(desk.left, 1)
     per_flow = per_lot / _USUAL_FLOW
@@ -167,11 +169,11 @@ def look(book: Book, units: int, lot: int, just_bought: int, steps_seen: int) ->
         ask_1=_size(_others_at(book, bid + 1) * per_lot),
         ask_2=_size(_others_at(book, bid + 2) * per_lot),
         ask_3=_size(_others_at(book, bid + 3) * per_lot),
-        bid_1=_size(total_at(book, BID, desk.best[BID]) * per_lot),
-        bid_2=_size(total_at(book, BID, desk.best[BID] + 1) * per_lot),
-        bid_3=_size(total_at(book, BID, desk.best[BID] + 2) * per_lot),
+        bid_1=_size(total_at(book, BID, bid_place) * per_lot),
+        bid_2=_size(total_at(book, BID, bid_place + 1) * per_lot),
+        bid_3=_size(total_at(book, BID, bid_place + 2) * per_lot),
         spread=_signed(desk.best[ASK] - bid - 1.0),
-        imbalance=_imbalance(book),
+        imbalance=_imbalance(book, bid_place),
         flow=_signed(just_bought * per_flow),
         mean_flow=_signed(desk.bought * per_flow / steps_seen),
         mean_backing=_signed(desk.backed * per_flow / steps_seen),

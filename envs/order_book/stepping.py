@@ -1,14 +1,16 @@
 """One step of every lane's book, written once for any source of flow.
 
-A source gives its arrays, `flow`, and two formulas. Times count from the first decision.
+A source gives its arrays, `flow`, and three formulas. Times count from the first decision.
 
 | Formula | Does |
 |---|---|
 | `open_book(book, flow, draw)` | fills an empty book as it stands at the first decision |
 | `run(book, flow, draw, since, until)` | lets others trade between two times |
+| `quoted_bid(book, flow, draw, t)` | gives the market's best bid at a decision |
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -19,11 +21,11 @@ from ..core.named import rows_from, write
 from ..core.rules import clip
 from ..core.stages import CONTINUOUS, DISCRETE, START
 from ..core.tape import Array
-from .book import ASK, Book, best_bid, record_type
+from .book import ASK, Book, best_bid, record_type, seen_bid
 from .orders import Order, carry_out, close_out, instruction_for
 from .rules import BLANK, Outcome, Row, State, look
 
-Formula = Callable[..., None]
+Formula = Callable[..., Any]
 
 COLUMN = Row(*range(len(Row._fields)))
 ORDER_SIZE = len(Order._fields)
@@ -47,6 +49,7 @@ SETTINGS = record_type(
 def serve(
     open_book: Formula,
     run: Formula,
+    quoted_bid: Formula,
     flow: tuple[Array, ...],
     memory: tuple[Array, ...],
     tape: Array,
@@ -69,11 +72,16 @@ def serve(
             desk.sign = int(tape[0, COLUMN.side, first + lane])
             desk.left = settings.units
             open_book(book, flow, tape[0, COLUMN.draw, first + lane])
-            desk.arrival_bid = best_bid(book)
+            desk.arrival_bid = desk.quoted_bid = desk.last_taken = best_bid(book)
             desk.arrival_ask = desk.best[ASK]
         elif desk.left > 0:
             shares = _shares(settings, actions, lanes, lane, desk.left, request)
-            pnl = _trade(run, flow, settings, book, shares, tape[t + 1, COLUMN.draw, first + lane], t)
+            draw = tape[t + 1, COLUMN.draw, first + lane]
+            bid = _trade(run, flow, settings, book, shares, draw, t)
+            desk.quoted_bid = quoted_bid(book, flow, draw, t + 1)
+            pnl = desk.left * (seen_bid(book) - bid) * settings.tick_value
+            if t == settings.steps - 1:
+                close_out(book)
         steps_seen = t + 1 + (request != START)
         seen = look(book, settings.units, settings.lot, desk.bought - bought, steps_seen)
         outcome = _account(settings, book, pnl, request != START)
@@ -119,8 +127,8 @@ def _scaled(given: Array, shift: float, scale: float) -> Order:
 @formula
 def _trade(
     run: Formula, flow: tuple[Array, ...], settings: Record, book: Book, shares: Order, draw: float, t: int
-) -> float:
-    """Play one step, and give what the bid's move then earned on the units still held."""
+) -> int:
+    """Play one step, and give the bid as the agent's own order left it."""
     instruction = instruction_for(book, shares, settings.lot)
     decided = t * settings.step_time
     arrives = decided + settings.latency
@@ -129,13 +137,10 @@ def _trade(
     for part in range(2):
         if part == 1:
             carry_out(book, instruction)
-            bid = best_bid(book)
+            bid = seen_bid(book)
         if times[part] < times[part + 1] and book.desk.left > 0:
             run(book, flow, draw, times[part], times[part + 1])
-    pnl = book.desk.left * (best_bid(book) - bid) * settings.tick_value
-    if t == settings.steps - 1:
-        close_out(book)
-    return pnl
+    return bid
 
 
 @formula
@@ -146,7 +151,7 @@ def _account(settings: Record, book: Book, pnl: float, has_traded: bool) -> Outc
     sold = settings.units - desk.left
     if has_traded:
         arrival_value = settings.units * (desk.arrival_bid + desk.arrival_ask) / 2
-        shortfall = arrival_value - desk.proceeds - desk.left * best_bid(book)
+        shortfall = arrival_value - desk.proceeds - desk.left * seen_bid(book)
         fees = desk.passive * settings.maker_fee + (sold - desk.passive) * settings.taker_fee
         desk.cost = shortfall * settings.tick_value + fees
     return Outcome(

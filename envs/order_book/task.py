@@ -21,7 +21,7 @@ from .stepping import ORDER_SIZE, SETTINGS
 
 _SIMULATED_THRIFT = 10  # a simulated step is about a hundred events
 
-_NO_BINS = dict.fromkeys(rules.Observation._fields, UNUSED)
+_NO_BINS = dict.fromkeys([*rules.Observation._fields, "pc1", "anomaly"], UNUSED)
 _ONE_LOT_BINS = _NO_BINS | {
     "inventory": Bins(count=2, low=-0.99, high=1.01),
     "queue_state": Bins.whole(4),
@@ -135,6 +135,11 @@ class OrderBook(Task[OrderBookConfig]):
                 return name
         shares = [f"{share:.0%} {name}" for name, share in order._replace(leave=0)._asdict().items() if share]
         return ("add " if order.leave else "") + ", ".join(shares)
+
+    def classical_action(self, obs: Array) -> Array:
+        """The peg, or else the first action."""
+        post = ONE_LOT["post"]
+        return np.full(len(obs), self.actions.index(post) if post in self.actions else 0)
 
     def engine(self) -> BookEngine:
         return BookEngine(self._source, self._engine_settings, self._action_table, self.market.tick)

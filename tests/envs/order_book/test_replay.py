@@ -145,6 +145,19 @@ def test_later_events_change_no_earlier_observation(make_day, messages):
     assert not np.array_equal(seen[0][-1], seen[1][-1])
 
 
+def test_a_later_fall_does_not_reveal_deep_bids(make_day):
+    """The agent takes every bid within reach. A bid 200 ticks down matters only if prices later go there."""
+    rows = [(0, Kind.LEVEL, BID, 1000, 200), (0, Kind.LEVEL, BID, 800, 900), (0, Kind.LEVEL, ASK, 1001, 200)]
+    rows.append((0.5, Kind.LEVEL, BID, 1000, 100))
+    seen = []
+    for later in ([], [(3.5, Kind.LEVEL, BID, 1000, 0)]):
+        day = make_day([*rows, *later], closes=4 * SECOND)
+        batch = started(OrderBook(market=BookReplay([day], seconds=4, steps=4, side="sell"), lots=2))
+        send(batch, HOLD, CROSS, CROSS)
+        seen.append([*batch.obs[:, 0], batch.cost[0]])
+    assert seen[0] == seen[1]
+
+
 def test_a_replay_with_features_conforms(make_day, messages):
     noise = np.random.default_rng(0).normal(size=(700, 1))
     features = BookFeatures(("pc1",), np.arange(700) * SECOND, noise, -noise)
@@ -168,7 +181,8 @@ def on_quotes(make_day):
 
 
 @pytest.mark.parametrize(
-    ("rule", "left"), [("touch", [0, 0, 0]), (None, [1, 0.6, 0]), ("through", [1, 1, 0])]
+    ("rule", "left"),
+    [("touch", [0, 0, 0]), (None, [1, 0.6, 0]), ("volume", [1, 1, 0]), ("through", [1, 1, 0])],
 )
 def test_the_fill_rule_decides(on_quotes, rule, left):
     batch = on_quotes(
