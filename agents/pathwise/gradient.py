@@ -10,8 +10,8 @@ The network's inputs count as given. What it would answer to another state adds 
 once its answers are the best ones (the envelope theorem), and leaving that out halves the work.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -27,6 +27,8 @@ from .heads import Maths
 from .policy import Network, Policy
 from .slopes import cost_slopes, foreseen_slopes
 from .trace import Trace
+
+Result = TypeVar("Result")
 
 _GATE_BLUR = 0.12
 """Of the distance at which a fixed cost is paid: the gradient sees that choice as gradual over this much."""
@@ -61,6 +63,16 @@ class Steps:
     def tensor(self, values: Array) -> Tensor:
         return torch.as_tensor(np.require(values, requirements="W"), device=self.device)
 
+    def apply(self, formula: Callable[..., Result], *arguments: object) -> Result:
+        """One of the task's formulas, on its terms and these tensors."""
+        try:
+            return formula(self.task.terms, *arguments)
+        except (RuntimeError, TypeError) as error:
+            raise ValueError(
+                f"pathwise cannot run {formula.__name__} of {self.task.id} on tensors ({error}); "
+                "write it with arithmetic, abs and positive_part alone, or use dqn"
+            ) from error
+
     def outputs(self, policy: Policy, weights: Tensor) -> Tensor:
         """The network's `(outputs, steps, episodes)`."""
         obs = self.trace.obs
@@ -80,7 +92,7 @@ class Steps:
         shares = policy.layout.head.actions(self.maths, outputs.double(), seen, held)
         if task.rules.from_shares:
             steps_left = self.tensor(np.arange(task.clock.steps, 0.0, -1)[:, None])
-            return task.rules.from_shares(task.terms, self.state, self.now, steps_left, tuple(shares))
+            return self.apply(task.rules.from_shares, self.state, self.now, steps_left, tuple(shares))
         return tuple(low + share * (high - low) for share, (low, high) in zip(shares, limits, strict=True))
 
     def allowed(self, wanted: Sequence[Tensor]) -> tuple[Tensor, ...]:
@@ -103,12 +115,12 @@ class Steps:
         return tuple(targets)
 
     def move(self, target: Sequence[Tensor]) -> Move:
-        return self.task.rules.step(self.task.terms, self.state, self.now, self.then, tuple(target))
+        return self.apply(self.task.rules.step, self.state, self.now, self.then, tuple(target))
 
     def settlement(self, move: Move) -> Number:
         """The cost of closing each episode out."""
         last = [number[-1] if torch.is_tensor(number) else number for number in leaves(move.state)]
-        return self.task.rules.settle(self.task.terms, shaped(move.state, iter(last)), self.end)
+        return self.apply(self.task.rules.settle, shaped(move.state, iter(last)), self.end)
 
     def tickets(self) -> Number:
         """The fixed costs, as what the smallest trade in each instrument costs, times its gate."""
@@ -180,7 +192,7 @@ def _charge(steps: Steps, move: Move) -> Tensor:
     charges = step_charge(move.trading_cost + steps.tickets(), move.pnl, penalty)
     total = (charges.sum(0) + steps.settlement(move)) * steps.tensor(slopes)
     if task.config.control_variate:  # take out what is known to have a mean of zero
-        exposure = task.rules.sensitivity(task.terms, move.state, steps.now).slope
+        exposure = steps.apply(task.rules.sensitivity, move.state, steps.now).slope
         luck = steps.before["shock"] * steps.tensor(foreseen_slopes(slopes, cost[:-1]))
         if task.penalty:
             luck = luck - penalty * exposure * steps.before["excess_variance"]

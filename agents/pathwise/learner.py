@@ -27,8 +27,14 @@ from .screening import independent_episodes
 
 UPDATES = 400
 BATCH_STEPS = 20_000
-"""By default an update takes episodes of about so many steps in all, and at least `LEAST_EPISODES`."""
+"""By default an update takes episodes of about so many steps in all."""
+MOST_BATCH_STEPS = 50_000
+"""It takes more, up to this, to have as many episodes as the next three ask for."""
 LEAST_EPISODES = 128
+TERMINAL_EPISODES = 900
+"""A terminal objective judges each episode only once, so its gradient is noisier."""
+TAIL_EPISODES = 25
+"""Beyond a CVaR's level."""
 TUNING_STEPS = 60_000
 JUDGING_STEPS = 200_000
 """Of the episodes that tune the baselines, and of those that pick the one to start from."""
@@ -88,12 +94,20 @@ class Pathwise(Agent):
         return UPDATES * self._batch(source.task) * source.task.clock.steps if source.task else 0
 
     def _batch(self, task: Task) -> int:
-        return self.settings.batch or max(BATCH_STEPS // task.clock.steps, LEAST_EPISODES)
+        """The episodes in one update."""
+        if self.settings.batch:
+            return self.settings.batch
+        steps = task.clock.steps
+        objective = task.config.objective
+        wanted = max(BATCH_STEPS // steps, TERMINAL_EPISODES if objective.terminal else LEAST_EPISODES)
+        if objective.kind == "cvar":
+            wanted = max(wanted, round(TAIL_EPISODES / (1 - objective.level)))
+        return min(wanted, MOST_BATCH_STEPS // steps)
 
     def _learn(self, env: Any, end_round: EndRound) -> None:
         if not isinstance(env, Task):
             raise ValueError("pathwise differentiates the rules of a qdesk env, which no wrapper may change")
-        from .start import first_policy
+        from .start import Plan, first_policy
         from .training import Schedule, fresh_adam, train_round, working_on
 
         settings = self.settings
@@ -107,7 +121,9 @@ class Pathwise(Agent):
                 judge = Episodes(task, sample_size(task, JUDGING_STEPS), stream(self.seed, TUNING)).keep()
                 rng = np.random.default_rng(self.round_seed())
                 tuned = self._tuned(task)
-                first = first_policy(task, judge, tuned, settings.hidden, settings.ignore, rng, device)
+                first = first_policy(
+                    task, judge, tuned, Plan(settings.hidden, settings.ignore, episodes), rng, device
+                )
                 self.layout = first.layout.model_dump(mode="json")
                 self.arrays = fresh_adam(first)._asdict()
                 end_round()

@@ -1,6 +1,7 @@
 """Round 0: a policy that copies the best baseline."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -25,9 +26,8 @@ COPIED_STEPS = 60_000
 SCREENED_STEPS = 200_000
 CATCH_UP_TRIES = 4
 CATCH_UP_UPDATES = 20
-CATCH_UP_STEPS = 20_000
 CATCH_UP_RATE = 0.004
-"""A copy that is behind its baseline gets so many short cycles of training, each update of so many steps."""
+"""A copy that is behind its baseline gets so many short cycles of training."""
 PAST_MOVES = ("price_move",)
 """Observations that help only if prices trend, and so are screened like the market's own columns."""
 _LEAST_SPREAD = 0.1
@@ -37,12 +37,22 @@ _LEVEL = 1e-5
 """Of the cost unit: scores this close differ only by rounding."""
 
 
+class Plan(NamedTuple):
+    """What the agent's settings say of a first policy."""
+
+    hidden: tuple[int, ...]
+    """The width of each hidden layer."""
+    ignore: Sequence[str]
+    """Observations that the network does not get."""
+    episodes: int
+    """In one update."""
+
+
 def first_policy(
     task: Task,
     judge: Episodes,
     tuned: Tuned,
-    hidden: tuple[int, ...],
-    ignore: Sequence[str],
+    plan: Plan,
     rng: np.random.Generator,
     device: torch.device,
 ) -> Policy:
@@ -52,20 +62,19 @@ def first_policy(
         task: what is to be learned.
         judge: training episodes, on which the baselines are compared.
         tuned: the baselines' parameters.
-        hidden: the width of each hidden layer.
-        ignore: observations that the network does not get.
+        plan: the network's size and inputs.
         rng: for episodes and weights.
         device: where torch works.
     """
     score = scorer(judge)
     baseline = min(baselines(task, tuned).values(), key=score, default=_hold_still)
     trace = record(task, task.sample(sample_size(task, COPIED_STEPS), rng), baseline)
-    candidates = [name for name in _on_trial(task) if name not in ignore]
-    plain = _plain_policy(task, trace, hidden, [*ignore, *candidates], rng)
+    candidates = [name for name in _on_trial(task) if name not in plan.ignore]
+    plain = _plain_policy(task, trace, plan.hidden, [*plan.ignore, *candidates], rng)
     policies = [plain, imitating(task, plain, trace, device)]
     if candidates and (inputs := _read_by_baseline(task, policies[-1], candidates, trace, device)):
         policies.append(imitating(task, plain.widened(inputs), trace, device))
-    best = _caught_up(task, min(policies, key=score), score, score(baseline), rng, device)
+    best = _caught_up(task, min(policies, key=score), score, score(baseline), plan.episodes, rng, device)
     return best.widened(_helpful(task, best, candidates, rng, device)) if candidates else best
 
 
@@ -78,6 +87,7 @@ def _caught_up(
     policy: Policy,
     score: Callable[[Policy], float],
     mark: float,
+    episodes: int,
     rng: np.random.Generator,
     device: torch.device,
 ) -> Policy:
@@ -85,7 +95,6 @@ def _caught_up(
 
     A baseline may read Greeks that no observation gives, so a copy can be a percent or two behind it.
     """
-    episodes = sample_size(task, CATCH_UP_STEPS)
     schedule = Schedule(CATCH_UP_UPDATES, episodes, rounds=1, learning_rate=CATCH_UP_RATE, cautious=False)
     for _ in range(CATCH_UP_TRIES):
         if score(policy) <= mark + _LEVEL * task.cost_unit:

@@ -1,5 +1,7 @@
 """The differentiated episode is the env's own, and its gradient is the objective's."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
@@ -103,6 +105,18 @@ def test_the_control_variate_changes_the_gradients_noise_and_not_its_mean():
     calm = gradients(plain.replace(control_variate=True))
     assert calm.std() < noisy.std() / 100
     assert calm.mean() == pytest.approx(noisy.mean(), abs=4 * float(noisy.std()) / 30**0.5)
+
+
+def test_a_step_that_cannot_take_tensors_is_named():
+    def capped_step(terms, state, now, then, target):
+        return min(target[0], state.held[0])
+
+    task = Liquidation(**SMALL)
+    policy = random_policy(task)
+    trace = record(task, task.sample(5, np.random.default_rng(0)), policy)
+    task.rules = dataclasses.replace(task.rules, step=capped_step)
+    with pytest.raises(ValueError, match="cannot run capped_step of qdesk/Liquidation-v0 on tensors"):
+        gradient(task, policy, trace, CPU)
 
 
 def semivariance(cost, anchors):

@@ -10,7 +10,7 @@ import pytest
 from gymnasium.wrappers import TransformReward
 
 from qdesk.agents import Agent, Pathwise, baselines, tune_baselines
-from qdesk.envs import Hedging, Liquidation, SingleEnv
+from qdesk.envs import Hedging, Liquidation, OrderBook, SingleEnv
 from qdesk.envs.rollout import Episodes
 
 SMALL = {"action_type": "continuous", "steps": 6}
@@ -37,6 +37,19 @@ def test_it_starts_level_with_the_best_baseline(task):
     scores = []
     Pathwise(timesteps=1, rounds=1).learn(task, on_round=lambda agent: scores.append(episodes.score(agent)))
     assert scores[0] < 1.005 * best_baseline(task, episodes)
+
+
+def test_a_band_that_is_never_left_comes_back_to_life():
+    task = Hedging(**SMALL, cost_rate=0.002)
+    episodes = Episodes(task, 5000, 0).keep()
+
+    def widen_at_first(agent):
+        if len(agent.log) == 1:
+            agent.policy.network.levels[1] += 8
+            assert not episodes.play(agent).trading_cost.any()
+
+    agent = Pathwise(**QUICK).learn(task, on_round=widen_at_first)
+    assert agent.log[-1]["validation"] < 1.1 * agent.log[0]["validation"]
 
 
 def test_it_learns_a_task_of_ones_own(monkeypatch):
@@ -81,6 +94,7 @@ def test_without_torch_it_acts_and_says_how_to_learn(tmp_path):
     ("settings", "env", "message"),
     [
         ({}, Liquidation(), "needs action_type='continuous'"),
+        ({}, OrderBook(), "a step that has a gradient"),
         ({"ignore": ["price_mov"]}, Liquidation(**SMALL), "price_move"),
         ({"device": "abacus"}, Liquidation(**SMALL), "cannot use device='abacus'"),
         ({}, TransformReward(SingleEnv(Liquidation(**SMALL)), lambda reward: -reward), "no wrapper"),
