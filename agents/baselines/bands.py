@@ -83,25 +83,35 @@ def whalley_wilmott(task: Hedging, risk_aversion: float) -> Rule:
 
 
 def band(task: Hedging, shape: BandShape) -> Rule:
-    """A no-trade band in the shares, whose centre and width follow gamma."""
-    years = task.clock.years
+    """A no-trade band in the shares, whose centre and width follow gamma.
+
+    With drawn terms, the width also follows the cube root of each episode's cost over its risk aversion.
+    `fade` then moves only the edge nearer to zero, by the shares that would not earn back a round trip.
+    """
+    clock = task.clock
     span = float(np.ptp(task.limits[0]))
     power = min(abs(shape.power), _STEEPEST_POWER)
-    steps_after = np.arange(task.clock.steps)[::-1]
-    kept = 1 - shape.fade * np.exp(-steps_after / max(abs(shape.lead), _LEAST_LEAD))
+    lead = max(abs(shape.lead), _LEAST_LEAD)
 
     def inputs(tape: Tape) -> Array:
         to_wider_delta = delta_at(task, tape, _WIDER_VOLATILITY) - tape["delta"]
         curvature = tape["gamma"] * tape["price"] * tape["mark_volatility"]
-        density = curvature * np.sqrt(years[-1] - years)
-        log_gamma = np.log(np.abs(curvature) * years[-1] ** 0.5 / (_AT_THE_MONEY * span) + _LEAST_GAMMA)
+        density = curvature * np.sqrt(task.steps_left(tape) * clock.step_years)
+        log_gamma = np.log(np.abs(curvature) * clock.years[-1] ** 0.5 / (_AT_THE_MONEY * span) + _LEAST_GAMMA)
         return np.stack([to_wider_delta, density, log_gamma], axis=1)
 
     def rule(tape: Tape, t: int, held: Array) -> Array:
         to_wider_delta, density, log_gamma = cached(tape, "band_inputs", inputs)[t]
         centre = tape["delta"][t] + shape.widen * to_wider_delta + shape.lean * density + shape.shift * span
-        centre *= kept[t]
+        steps_left = np.maximum(cached(tape, "steps_left", task.steps_left)[t], 1)
         half_width = np.maximum(span * (shape.floor + shape.width * np.exp(power * log_gamma)), 0)
+        if contracts := task.contracts:
+            friction = cached(tape, "friction_steps", contracts.friction)[t]
+            unbought = np.clip(shape.fade * friction * contracts.size / steps_left, 0, np.abs(centre))
+            centre -= np.sign(centre) * unbought / 2
+            half_width = half_width * np.cbrt(friction) + unbought / 2
+        else:
+            centre *= 1 - shape.fade * np.exp((1 - steps_left) / lead)
         target = _nearest_within(held[0], centre, half_width)
         if shape.overshoot:
             target += shape.overshoot * (centre - target) * (target != held[0])

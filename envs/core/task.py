@@ -26,6 +26,8 @@ from .task_config import TaskConfig
 
 ConfigType = TypeVar("ConfigType", bound=TaskConfig, default=TaskConfig, covariant=True)
 
+_SURVEYED = 64  # episodes, which show whether risk aversion varies
+
 NOISE_COLUMNS = ("shock", "excess_variance")
 """For the control variate: each price change less its mean, and the square of that less its variance."""
 
@@ -174,6 +176,15 @@ class Task(ABC, Generic[ConfigType]):
     def name(self) -> str:
         """`hedging` for `qdesk/Hedging-v0`."""
         return self.id.rpartition("/")[2].rpartition("-v")[0].lower()
+
+    @property
+    def objective_in_words(self) -> str:
+        """What is minimised."""
+        config = self.config
+        words = config.objective.describe(config.risk_aversion)
+        if self.draws and np.ptp(self.sample(_SURVEYED, np.random.default_rng(0))[AVERSION]):
+            return words.replace(f"{config.risk_aversion:g} *", "each episode's risk aversion *")
+        return words
 
     @property
     def kernels(self) -> Kernels:

@@ -20,6 +20,7 @@ _DRAWABLE = {
     "strike": Drawable(low=1e-6, shown=False),
     "expiry": Drawable(low=1, high=MAX_DAYS, whole=True, shown=False),
     "volatility": Drawable(low=0.001, high=10, shown=False),
+    "drift": Drawable(low=-10, high=10, shown=False),
     "cost_rate": Drawable(high=0.5),
     "risk_aversion": Drawable(),
     "relative_risk_aversion": Drawable(),
@@ -134,9 +135,11 @@ class HedgingConfig(TaskConfig):
         strikes = [name for name in ("moneyness", "strike") if name in self.draw]
         if len(strikes) + (leg.strike is not None or leg.moneyness != 1) > 1:
             raise ValueError("give the strike once: on the book, or in draw as moneyness or as strike")
+        if "drift" in self.draw and self.market is not None:
+            raise ValueError("a drawn drift belongs to the default market, so it does not go with market=")
         if "expiry" in self.draw and self.steps % self.days:
             raise ValueError("a drawn expiry is in whole days, so steps must be a multiple of days")
-        for name in self.given("volatility", "cost_rate", "risk_aversion", "relative_risk_aversion"):
+        for name in self.given("volatility", "drift", "cost_rate", "risk_aversion", "relative_risk_aversion"):
             if name in self.draw and name in self.model_fields_set:
                 raise ValueError(f"{name} is drawn for each episode; to hold it at one value, set pin.{name}")
 

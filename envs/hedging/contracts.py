@@ -52,7 +52,7 @@ class Contracts:
         self.size = abs(leg.quantity)
         """In options, each on one share."""
         self._steps = np.arange(task.clock.steps + 1.0)[:, None]
-        self._moves_market = "volatility" in task.draws and task.config.market is None
+        self._moves_market = bool({"volatility", "drift"} & task.draws.keys()) and task.config.market is None
 
     def sign(self, tape: Tape) -> Numbers:
         """1 for a call and -1 for a put."""
@@ -185,14 +185,17 @@ class Contracts:
         )
 
     def market_under_terms(self, tape: Tape) -> Tape:
-        """The default market's prices, from the same shocks, at each episode's volatility."""
+        """The default market's prices, from the same shocks, at each episode's volatility and drift."""
         market = self.task.market
         if not self._moves_market or not isinstance(market, GeometricBrownian):
             return {}
         years = self.task.clock.years
-        volatility = tape[term_column("volatility")]
+        volatility = np.atleast_2d(self.task.term(tape, "volatility", market.volatility))
+        drift = self.task.term(tape, "drift", market.drift)
         walk = np.log(tape["price"] / market.spot) - (market.drift - market.volatility**2 / 2) * years
-        log_return = walk * (volatility / market.volatility) + (market.drift - volatility**2 / 2) * years
+        log_return = (
+            walk * (volatility / max(market.volatility, _LEAST)) + (drift - volatility**2 / 2) * years
+        )
         return {"price": compound(market.spot, log_return), "volatility": volatility}
 
     def moments(self, tape: Tape) -> tuple[Numbers, Numbers] | None:
@@ -200,8 +203,10 @@ class Contracts:
         market = self.task.market
         if not self._moves_market or not isinstance(market, GeometricBrownian):
             return None
-        scale = tape[term_column("volatility")][:1] / market.volatility
-        return lognormal_moments(tape["price"], *market.log_step(self.task.clock, scale))
+        years = self.task.clock.step_years
+        volatility = self.task.term(tape, "volatility", market.volatility)
+        drift = self.task.term(tape, "drift", market.drift)
+        return lognormal_moments(tape["price"], drift * years, volatility**2 * years)
 
     def as_constants(self) -> dict[str, object] | None:
         """The settings that pose the pinned contract with nothing drawn. None unless all is pinned."""
@@ -217,7 +222,7 @@ class Contracts:
         leg["kind"] = task.config.pin.get("kind", self.leg.kind)
         leg["quantity"] = np.asarray(self.side(tape)).item() * self.size
         leg |= {name: pinned[name] for name in ("moneyness", "strike") if name in pinned}
-        settings = {name: pinned[name] for name in ("volatility", "cost_rate") if name in pinned}
+        settings = {name: pinned[name] for name in ("volatility", "drift", "cost_rate") if name in pinned}
         return settings | {
             "draw": {},
             "pin": {},

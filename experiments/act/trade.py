@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...agents import FallsBack
+from ...agents import FallsBack, baselines
 from ...envs import Task
 from ...envs.core.batch import Batch
 from ...envs.core.config import Config, unknown
@@ -56,7 +56,7 @@ def act(
     shape = moment.tape["price"].shape
     on_tape = {name: np.full(shape, value) for name, value in stated.items() if name in moment.tape}
     tape = task.prepare(moment.tape | on_tape)
-    held = _within_limits(task, kit.acting.held(task, question))
+    held = _within_limits(task, moment.held or kit.acting.held(task, question))
 
     batch = Batch(task, task.pack(tape), 0, 1)
     batch.place(moment.step, held=held[:, None], cost=stated.get("cost", 0.0) * moment.scale)
@@ -70,6 +70,15 @@ def act(
         trader.take_step(batch, tape)
         return batch.positions[:, 0].copy()
 
+    def by_baselines() -> dict[str, Array]:
+        positions = {}
+        for name, rule in baselines(task, run.problem.fitted.tuned).items():
+            twin = before.copy()
+            as_policy(rule).take_step(twin, tape)
+            positions[name] = twin.positions[:, 0]
+        return positions
+
+    before = batch.copy()
     after = trade()
     answer = Answer(
         step=moment.step,
@@ -82,7 +91,7 @@ def act(
         warnings=warnings_for_act(run.metrics) if policy == AGENT else [],
         notes=moment.notes,
     )
-    kit.acting.explain(Decision(moment, tape, held, after, trade), answer)
+    kit.acting.explain(Decision(moment, tape, held, after, trade, by_baselines), answer)
     return answer
 
 

@@ -80,7 +80,7 @@ def score(
     }
     rows = {name: _row(measured[name], played[name].measures, columns) for name in played}
     scores: Scores = {
-        "objective": config.objective.describe(config.risk_aversion),
+        "objective": task.objective_in_words,
         "episodes": len(next(iter(played.values())).outcome.cost),
         "overlap": dependence.overlap,
         "policies": rows,

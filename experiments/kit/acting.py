@@ -19,6 +19,7 @@ from .answer import Answer
 
 TaskType = TypeVar("TaskType", bound=Task, default=Any)
 Options = TypeVar("Options", bound=Config, default=Any)
+Asked = TypeVar("Asked", bound=Config, default=Any, covariant=True)
 
 
 class NoOptions(Config):
@@ -26,7 +27,7 @@ class NoOptions(Config):
 
 
 @dataclass(frozen=True)
-class Question(Generic[Options]):
+class Question(Generic[Asked]):
     """What the user asked; `act` explains each field. `options` are the task's own."""
 
     position: float
@@ -34,7 +35,7 @@ class Question(Generic[Options]):
     data: Path | None
     settings: Document
     step: int | None
-    options: Options
+    options: Asked
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Moment(Generic[TaskType]):
         scale: the tape's prices over the user's. Amounts of currency follow it.
         unknown: observations that the user must give.
         notes: what to say of the data.
+        held: the user's positions in the task's units, where the question's are in others.
     """
 
     task: TaskType
@@ -55,6 +57,7 @@ class Moment(Generic[TaskType]):
     scale: float
     unknown: Sequence[str]
     notes: list[str]
+    held: Sequence[float] | None = None
 
     @property
     def price(self) -> float:
@@ -75,6 +78,7 @@ class Decision(Generic[TaskType]):
         before: the positions as `Acting.held` gave them, `(instruments,)`.
         after: the positions as `info` gives them, `(instruments,)`.
         trade_again: makes the next trade with the market standing still, and gives the positions after it.
+        by_baselines: gives the positions that each baseline would have traded to instead, by its name.
     """
 
     moment: Moment[TaskType]
@@ -82,6 +86,7 @@ class Decision(Generic[TaskType]):
     before: Array
     after: Array
     trade_again: Callable[[], Array]
+    by_baselines: Callable[[], dict[str, Array]]
 
 
 class Acting(Generic[TaskType, Options]):
@@ -124,6 +129,10 @@ class Acting(Generic[TaskType, Options]):
 
     def explain(self, decision: Decision[TaskType], answer: Answer) -> None:
         """Add the task's own keys and sentences to the answer."""
+
+    def headline(self, answer: Answer) -> str:
+        """What is said before each trade."""
+        return f"Step {answer['step']} of {answer['steps']}"
 
     def other_trades(self, answer: Answer) -> list[str]:
         """In words, any trade beside the first instrument's."""

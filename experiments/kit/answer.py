@@ -9,6 +9,39 @@ SMALLEST = 1e-6
 """In shares, options or currency. Anything less is rounding."""
 
 
+class Greeks(TypedDict):
+    """Of options as they are held, without any shares. Money is in the currency of the prices."""
+
+    value: float
+    delta: float
+    """In shares."""
+    gamma: float
+    """The change in delta when the price rises by 1."""
+    vega: float
+    """The change in value when volatility rises by one percentage point."""
+    theta: float
+    """The change in value in a trading day."""
+
+
+class ListedLeg(TypedDict):
+    """A listed option as it was valued."""
+
+    kind: str
+    strike: float
+    expiry: str | None
+    days: int
+    quantity: float
+    multiplier: float
+    volatility: float
+    delta: float
+    """The shares that flatten it."""
+
+
+class Trade(TypedDict):
+    trade: float
+    position: float
+
+
 class Answer(TypedDict):
     """The keys of `qdesk act --json`, as in docs/history.md. A task's `explain` adds the optional ones."""
 
@@ -20,6 +53,9 @@ class Answer(TypedDict):
     option_trade: NotRequired[float]
     option_position: NotRequired[float]
     delta: NotRequired[float]
+    greeks: NotRequired[Greeks]
+    legs: NotRequired[list[ListedLeg]]
+    baselines: NotRequired[dict[str, Trade]]
     schedule: NotRequired[list[float]]
     observation: dict[str, float]
     assumed: list[str]

@@ -150,7 +150,7 @@ def merge(base: Any, new: Any) -> Any:
         base = {"kind": base}
     if not (isinstance(base, dict) and isinstance(new, dict)):
         return new
-    if "kind" in new and new["kind"] != base.get("kind"):
+    if isinstance(new.get("kind"), str) and new["kind"] != base.get("kind"):
         return new
     return base | {key: merge(base.get(key), value) for key, value in new.items()}
 

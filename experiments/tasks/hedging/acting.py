@@ -1,18 +1,20 @@
 """`act` for a book of options."""
 
+from typing import cast
+
 from pydantic import Field
 
 from ....envs import Hedging
-from ....envs.core.config import Config
 from ....envs.core.tape import full
 from ....envs.instruments import Instrument
 from ...kit.acting import Acting, Decision, Moment, Question
 from ...kit.answer import Answer, figure, trade_in_words
 from ...sources.protocol import Setup, Source
 from .currency import check_strikes
+from .listed_acting import ListedMoment, ListedOptions, explain_listed, listed_moment
 
 
-class BookOptions(Config):
+class BookOptions(ListedOptions):
     option_position: float = Field(default=0.0, description="the hedge options held now")
 
 
@@ -20,6 +22,16 @@ class BookActing(Acting[Hedging, BookOptions]):
     options_type = BookOptions
 
     def moment(self, source: Source, setup: Setup, question: Question[BookOptions]) -> Moment[Hedging]:
+        options = question.options
+        if options.has_legs:
+            self.held(
+                cast(Hedging, setup.task), question
+            )  # refuses options held, for which there is no hedge
+            return listed_moment(setup, question)
+        if setup.task.draws:
+            raise ValueError("this run hedges any contract; say which with --leg or --positions")
+        for name in options.model_fields_set & ListedOptions.model_fields.keys():
+            raise ValueError(f"--{name.replace('_', '-')} goes with --leg or --positions")
         if question.prices is not None and setup.past and setup.env.get("marks", "model") != "model":
             raise ValueError("this run marks options from the market's history, so it needs --data")
         moment = super().moment(source, setup, question)
@@ -36,6 +48,9 @@ class BookActing(Acting[Hedging, BookOptions]):
 
     def explain(self, decision: Decision[Hedging], answer: Answer) -> None:
         moment = decision.moment
+        if isinstance(moment, ListedMoment):
+            explain_listed(moment, decision, answer)
+            return
         if moment.task.instruments > 1:
             answer["option_trade"] = float(decision.after[1] - decision.before[1])
             answer["option_position"] = float(decision.after[1])
@@ -47,6 +62,9 @@ class BookActing(Acting[Hedging, BookOptions]):
             f"Book: {legs}.",
             f"Spot {figure(moment.price)}, volatility {volatility:.2%}, delta {figure(delta)} shares.",
         ]
+
+    def headline(self, answer: Answer) -> str:
+        return "Today" if "legs" in answer else super().headline(answer)
 
     def other_trades(self, answer: Answer) -> list[str]:
         if "option_trade" not in answer or "option_position" not in answer:

@@ -9,7 +9,9 @@ FURTHEST_STRIKE = 3
 
 def has_currency_terms(config: HedgingConfig) -> bool:
     """Whether the hedge depends on the level of prices, and not on their returns alone."""
-    return bool(config.fixed_cost) or any(leg.in_currency for leg in _options(config))
+    return (
+        bool(config.fixed_cost) or "strike" in config.draw or any(leg.in_currency for leg in _options(config))
+    )
 
 
 def check_strikes(config: HedgingConfig, spot: float) -> None:

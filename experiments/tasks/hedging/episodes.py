@@ -27,6 +27,7 @@ class BookEpisodes(BarEpisodes[Hedging]):
         That last price is the one value that is read from beyond the training rows.
         """
         env = {"marks": "implied" if "implied_volatility" in table else "realised"} | env
+        env |= {name: _without_market(env[name]) for name in ("draw", "pin") if name in env}
         book = HedgingConfig(**{key: value for key, value in env.items() if key != "id"})
         if how.spot is None and not has_currency_terms(book):
             return env, facts
@@ -55,4 +56,11 @@ class BookEpisodes(BarEpisodes[Hedging]):
         return has_currency_terms(task.config)
 
     def assumed(self, task: Hedging) -> Document:
-        return {"volatility": task.volatility}
+        config = task.config
+        marks = {"marks": "realised"} if "volatility" in config.draw else {"volatility": task.volatility}
+        return marks | {"draw": _without_market(config.draw), "pin": _without_market(config.pin)}
+
+
+def _without_market(terms: Document) -> Document:
+    """On history, the volatility and the drift are the market's own."""
+    return {name: value for name, value in terms.items() if name not in ("volatility", "drift")}

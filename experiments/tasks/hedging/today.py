@@ -1,0 +1,136 @@
+"""The market in which listed options are valued: its date, price, volatility and trading days."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ....envs import Hedging
+from ....envs.markets import observed_columns
+from ....envs.markets.replayed.paths import checked
+from ....storage.envelope import Document
+from ...sources.bars.episodes import quoted_prices
+from ...sources.bars.new_data import read_for
+from ...sources.protocol import Setup
+from .episodes import BookEpisodes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_EXCHANGES = ("XNYS", "XLON", "XETR", "XTKS", "XSHG", "XHKG")
+"""One whose sessions are exactly a file's latest dates gives the holidays still to come."""
+_MATCHED_ROWS = 120
+"""So many of a file's last dates are compared with those sessions."""
+_WEEKS = {365: "1111111", 302: "1111110"}
+"""The days that are traded, from Monday, by the trading days in a year. Otherwise, Monday to Friday."""
+_EXCHANGE_YEARS = 1
+"""Exchanges announce their holidays about so far ahead. Past that, every weekday counts."""
+
+
+@dataclass(frozen=True)
+class Today:
+    """The moment of the question.
+
+    Attributes:
+        spot: the latest price.
+        volatility: annualised over `year`; None where only prices were given.
+        year: trading days in a year.
+        exchange: whose holidays are not trading days, if it is known.
+        features: the market's observed columns.
+        notes: what to say of the data.
+    """
+
+    date: datetime.date
+    spot: float
+    year: float
+    exchange: str | None
+    volatility: float | None = None
+    volatility_source: str = "stated"
+    features: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def trading_days(self, expiries: Sequence[datetime.date]) -> list[int]:
+        """For each date, the sessions after today's up to and including its own."""
+        holidays = []
+        if self.exchange and expiries:
+            last = self.date + datetime.timedelta(days=366 * _EXCHANGE_YEARS)
+            end = np.clip(max(expiries), self.date + datetime.timedelta(days=7), last)
+            days = np.arange(self.date, end + datetime.timedelta(days=1), dtype="datetime64[D]")
+            sessions = _sessions(self.exchange, self.date, end)
+            holidays = [] if sessions is None else np.setdiff1d(days, sessions)
+        week = _WEEKS.get(round(self.year), "1111100")
+        ends = np.array(expiries, "datetime64[D]") + 1
+        return np.busday_count(np.datetime64(self.date) + 1, ends, weekmask=week, holidays=holidays).tolist()
+
+    @property
+    def calendar_in_words(self) -> str:
+        days = f"{self.exchange}'s sessions" if self.exchange else "counted with no holidays"
+        return f"trading days are {days}, {self.year:g} a year"
+
+
+def from_prices(setup: Setup, prices: Sequence[float], date: datetime.date | None) -> Today:
+    """The last of the `prices`, on `date` or else today."""
+    data = setup.recipe.data
+    return Today(
+        date=date or datetime.date.today(),
+        spot=float(checked("prices", prices)[-1]),
+        year=setup.task.clock.days_per_year,
+        exchange=(data and data.exchange) or (_exchange_of(setup.past.table) if setup.past else None),
+    )
+
+
+def from_file(setup: Setup, file: Path, settings: Document) -> Today:
+    """The last row of a price file, read with any `[data]` `settings`."""
+    task: Hedging = setup.task  # pyright: ignore[reportAssignmentType]
+    new = read_for(BookEpisodes(), setup, file, settings)
+    if fault := new.stale or new.mismatch:
+        raise ValueError(fault)
+    table = new.table
+    last = table.iloc[-1]
+    year = task.clock.days_per_year if setup.past else new.calendar.days_per_year
+    source = "implied" if "implied_volatility" in table else "realised"
+    volatility = float(last[f"{source}_volatility"])
+    if source == "realised":
+        volatility *= (year / new.calendar.days_per_year) ** 0.5
+    features = {name: float(last[name]) for name in observed_columns(task.market)}
+    if not np.isfinite(list(features.values())).all():
+        raise ValueError(f"{file} is too short to give this agent's features")
+    data = setup.recipe.data
+    date = table.index[-1].date()
+    return Today(
+        date=date,
+        spot=float(quoted_prices(table).iloc[-1]),
+        year=year,
+        exchange=settings.get("exchange") or (data and data.exchange) or _exchange_of(table),
+        volatility=volatility if volatility > 0 else None,
+        volatility_source=source,
+        features=features,
+        notes=[f"prices up to {date}", *new.cleaning],
+    )
+
+
+def _exchange_of(table: pd.DataFrame) -> str | None:
+    dates = table.index[-_MATCHED_ROWS:].to_numpy().astype("datetime64[D]")
+    if len(dates) == np.busday_count(dates[0], dates[-1] + 1):  # it shows no holiday to tell one by
+        return None
+    for exchange in _EXCHANGES:
+        sessions = _sessions(exchange, dates[0].item(), dates[-1].item())
+        if sessions is not None and np.array_equal(sessions, dates):
+            return exchange
+    return None
+
+
+def _sessions(exchange: str, start: datetime.date, end: datetime.date) -> np.ndarray | None:
+    """An exchange's trading dates, or None for years whose holidays are not on record."""
+    import exchange_calendars
+
+    try:
+        calendar = exchange_calendars.get_calendar(exchange, start=str(start), end=str(end))
+    except ValueError:
+        return None
+    return calendar.sessions.to_numpy().astype("datetime64[D]")

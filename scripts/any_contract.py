@@ -1,0 +1,96 @@
+"""Train `hedging-any`, and score it on fresh contracts against the exact optimum of each.
+
+python scripts/any_contract.py [--seed N] [--contracts N] [--run DIR]
+"""
+
+import argparse
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from qdesk.agents import baselines, optimum
+from qdesk.agents.baselines.tuning import scorer
+from qdesk.envs.core.draws import Draw, Value
+from qdesk.envs.rollout import Episodes
+from qdesk.experiments import Run, load, read_config, train
+
+CONTRACTS = 20
+EPISODES = 4000
+FRESH = 20_270_114
+"""Seeds the contracts and their paths, apart from anything that training saw."""
+NEAR_THE_MONEY: dict[str, Draw] = {
+    "moneyness": {"low": 0.92, "high": 1.08},
+    "expiry": {"low": 5, "high": 40},
+    "volatility": {"low": 0.1, "high": 0.4},
+    "cost_rate": {"low": 0.001, "high": 0.01, "log": True},
+}
+"""Narrower ranges, in which few contracts are trivial and costs matter."""
+
+
+class Scores(NamedTuple):
+    """Expected objectives in currency."""
+
+    optimum: float
+    agent: float
+    band: float
+    delta: float
+
+
+def fresh_contracts(run: Run, count: int, seed: int, ranges: dict[str, Draw]) -> list[dict[str, Value]]:
+    """Terms from the given `ranges`, and otherwise from the run's own."""
+    draws = run.task(draw=run.task().config.draw | ranges).draws
+    rng = np.random.default_rng([FRESH, seed])
+    contracts = []
+    for _ in range(count):
+        terms = {}
+        for name, term in draws.items():
+            value = float(term.at(np.array(rng.random())))
+            terms[name] = term.written(value) if term.drawable.words else value
+        contracts.append(terms)
+    return contracts
+
+
+def score(run: Run, terms: dict[str, Value], seed: np.random.SeedSequence) -> Scores:
+    """Each policy's objective is the optimum's exact value plus its gap to it on the same paths."""
+    task = run.task(pin=terms)
+    best = optimum(task)
+    assert best is not None and best.value is not None
+    objective = scorer(Episodes(task, EPISODES, seed))
+    offset = best.value - objective(best.rule)
+    rules = baselines(task, run.problem.fitted.tuned)
+    policies = [run.agent, rules["band"], rules["delta"]]
+    return Scores(best.value, *(objective(policy) + offset for policy in policies))
+
+
+def section(run: Run, count: int = CONTRACTS, seed: int = 0) -> Iterator[str]:
+    """A Markdown table of how far each policy's summed objective is above that of the separate optima."""
+    yield f"| {count} contracts | optima | agent (target: 3%) | tuned band | delta |"
+    yield "|---|---|---|---|---|"
+    paths = np.random.SeedSequence([FRESH, seed]).spawn(count)
+    for title, ranges in {"from the preset's ranges": {}, "near the money": NEAR_THE_MONEY}.items():
+        contracts = fresh_contracts(run, count, seed, ranges)
+        rows = [score(run, terms, own) for terms, own in zip(contracts, paths, strict=True)]
+        best, *others = np.sum(rows, axis=0)
+        gaps = " | ".join(f"{other / best - 1:+.2%}" for other in others)
+        yield f"| {title} | {best:.3f} | {gaps} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0, help="of the agent, the contracts and their paths")
+    parser.add_argument("--contracts", type=int, default=CONTRACTS)
+    parser.add_argument("--run", help="a trained run to score, in place of a new one")
+    args = parser.parse_args()
+    if args.run:
+        run = load(args.run)
+    else:
+        started = time.process_time()
+        run = train(read_config("hedging-any", {"seed": args.seed}))
+        print(f"Trained in {time.process_time() - started:.0f} CPU seconds (target: 90).\n")
+    print("\n".join(section(run, args.contracts, args.seed)))
+
+
+if __name__ == "__main__":
+    main()
