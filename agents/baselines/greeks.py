@@ -27,7 +27,7 @@ def in_shares(held: Array, shares: Array) -> Array:
 
 def delta_at(task: Hedging, tape: Tape, factor: float | Array) -> Array:
     """The book's Black-Scholes delta at `factor` times the marking volatility."""
-    black_scholes = Marker(task.clock, task.config.rate, task.config.dividend)
+    black_scholes = Marker(task.clock, task.config.rate, task.config.dividend, quotes=task.marker.quotes)
     scaled = tape | {"mark_volatility": tape["mark_volatility"] * factor}
     owed, _ = task.book(scaled, black_scholes, gamma=False)
     return owed.delta

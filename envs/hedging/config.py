@@ -47,8 +47,8 @@ class HedgingConfig(TaskConfig):
         description="a leg or a list of them, such as {'kind': 'put', 'moneyness': 0.95, 'quantity': -100}",
     )
     strike: PositiveAmount | None = Field(default=None, description="in currency, for a book of one option")
-    marks: Literal["model", "realised", "implied"] = Field(
-        default="model", description="the volatility behind marks: 'model', 'realised' or 'implied'"
+    marks: Literal["model", "realised", "implied", "quoted"] = Field(
+        default="model", description="what marks come from: 'model', 'realised', 'implied' or 'quoted'"
     )
     rate: float = Field(default=0, ge=-1, le=1, description="interest, continuous, a year")
     dividend: float = Field(default=0, ge=-1, le=1, description="continuous, a year")

@@ -12,7 +12,7 @@ from ..core.stakes import Stakes
 from ..core.tape import Array, Numbers, Tape
 from ..core.task import Declaration, Task
 from ..instruments import Option, PricesOptions, Quote
-from ..instruments.marks import Marker, trailing_volatility
+from ..instruments.marks import Marker, QuotesOptions, trailing_volatility
 from ..markets import GeometricBrownian, HasMoments, Replay, observed_columns, offered
 from . import rules, units
 from .config import HedgingConfig
@@ -127,8 +127,10 @@ class Hedging(Task[HedgingConfig]):
         self._check_market()
         self._own_model = config.marks == "model" and config.volatility is None and "volatility" in self.probe
         self._own_model &= "volatility" not in self.draws
+        self._own_model |= config.marks == "quoted"
         model = offered(self.market, PricesOptions) if self._own_model else None
-        self.marker = Marker(clock, config.rate, config.dividend, model)
+        quotes = offered(self.market, QuotesOptions) if self._own_model else None
+        self.marker = Marker(clock, config.rate, config.dividend, model, quotes)
         self.volatility = self._usual_volatility()
         """The usual level of volatility: the scale of observations, and the mark if nothing else sets it."""
         probe = self.draws.usual() | self.probe
@@ -166,6 +168,11 @@ class Hedging(Task[HedgingConfig]):
         config = self.config
         if config.marks == "implied" and "implied_volatility" not in self.probe:
             raise ValueError("marks='implied' needs a market with an implied_volatility column")
+        has_quotes = offered(self.market, QuotesOptions) is not None
+        if config.marks == "quoted" and not has_quotes:
+            raise ValueError("marks='quoted' needs option prices: a surface or a chain, as in --data")
+        if has_quotes and self.draws:
+            raise ValueError("draw does not go with real option prices; state the book")
         prices = units.sample_prices(self.market, self.clock)
         units.check_positive(prices)
         is_stated = config.volatility is not None or "volatility" in {*self.probe, *self.draws}
@@ -252,7 +259,7 @@ class Hedging(Task[HedgingConfig]):
     def _mark_volatility(self, tape: Tape) -> Array:
         marks = self.config.marks
         stated = np.atleast_2d(self.term(tape, "volatility", self.volatility))
-        if marks == "model":
+        if marks in ("model", "quoted"):
             return tape["volatility"] if self._own_model else stated
         if f"{marks}_volatility" in tape:
             return tape[f"{marks}_volatility"]

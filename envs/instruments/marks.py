@@ -1,6 +1,6 @@
 """Marks and Greeks of instruments along a tape."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -22,6 +22,13 @@ class Marks(NamedTuple):
     is_open: Array
 
 
+@runtime_checkable
+class QuotesOptions(Protocol):
+    """A market that holds real option prices, at which every leg is then marked."""
+
+    def leg_quote(self, leg: Instrument, market: Valuation, tape: Tape) -> Quote: ...
+
+
 def trailing_volatility(price: Array, start: Array | float, clock: Clock) -> Array:
     """An exponentially weighted estimate along `(steps + 1, episodes)` prices, beginning at `start`."""
     memory = 0.5 ** (clock.step_days / _HALF_LIFE_DAYS)
@@ -41,12 +48,18 @@ class Marker:
     """Values instruments at the tape's `mark_volatility`, by the market's `model` or else Black-Scholes."""
 
     def __init__(
-        self, clock: Clock, rate: float, dividend: float, model: PricesOptions | None = None
+        self,
+        clock: Clock,
+        rate: float,
+        dividend: float,
+        model: PricesOptions | None = None,
+        quotes: QuotesOptions | None = None,
     ) -> None:
         self.clock = clock
         self.rate = rate
         self.dividend = dividend
         self.model = model
+        self.quotes = quotes
         self.discount = np.exp(-rate * clock.years)
         self._steps = np.arange(clock.steps + 1)[:, None]
 
@@ -74,7 +87,7 @@ class Marker:
             model=self.model,
             gamma=gamma,
         )
-        quote = instrument.quote(market)
+        quote = self.quotes.leg_quote(instrument, market, tape) if self.quotes else instrument.quote(market)
         if self.rate:
             quote = quote._replace(value=quote.value * self.discount)
         is_open = self._steps < expiry
