@@ -134,10 +134,10 @@ def _policy(envs: VecEnv, steps: int, settings: PPOSettings | SACSettings, seed:
     """The networks, which centre each observation on an episode of random play in every lane."""
     envs.seed(seed)
     envs.action_space.seed(seed)
-    sample = [envs.reset()]
+    sample = [np.asarray(envs.reset())]
     for _ in range(steps - 1):
         actions = np.array([envs.action_space.sample() for _ in range(envs.num_envs)])
-        sample.append(envs.step(actions)[0])
+        sample.append(np.asarray(envs.step(actions)[0]))
     return {
         "features_extractor_class": Centred,
         "features_extractor_kwargs": {"sample": np.concatenate(sample, dtype=np.float32)},
