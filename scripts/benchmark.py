@@ -121,7 +121,7 @@ def interfaces() -> Iterator[Row]:
 def variations() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     history = History(
-        pd.DataFrame({"price": np.exp(rng.normal(0, 0.01, 8000).cumsum()), "realised_volatility": 0.2}),
+        pd.DataFrame({"price": np.exp(rng.normal(0, 0.0125, 8000).cumsum()), "realised_volatility": 0.2}),
         20,
         rescale=50,
     )

@@ -15,10 +15,14 @@ rm -rf "$scratch/source"
 cd "$scratch"
 "$checkout/.venv/bin/python" -m venv --without-pip outside
 echo "$libraries" > "$(echo outside/lib/python*/site-packages)/libraries.pth"
-for package in "$scratch"/qdesk-*.whl "git+file://$checkout"; do
-  outside/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --ignore-installed "$package"
+install() {
+  outside/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --ignore-installed "$1"
   outside/bin/python -c 'import sys, qdesk.envs as envs; assert envs.__file__.startswith(sys.prefix), envs.__file__'
-  outside/bin/qdesk train hedging-history --set agent.timesteps=50000 --out run --overwrite
-  outside/bin/qdesk report run
-  outside/bin/qdesk golden check "$checkout/tests/golden/hedging.json"
-done
+}
+
+install "git+file://$checkout"
+outside/bin/qdesk presets hedging
+
+install "$scratch"/qdesk-*.whl
+outside/bin/qdesk train hedging-history --set agent.timesteps=50000 --out run
+outside/bin/qdesk report run

@@ -1,13 +1,12 @@
 """Train every agent on every case with preset defaults, and print the worst seed against its target.
 
-    python scripts/scoreboard.py [SECTION ...] [--data DIR] [--first-seed N] [--workers N]
+    python scripts/scoreboard.py [SECTION ...] [--data DIR] [--seeds N] [--first-seed N] [--workers N]
 
 Scores are on fresh paths, with no fallback to a classical rule in simulated markets. `--data` is a folder
 with SPY.csv, vix-daily.csv and SPY_1min_2024.csv; it defaults to QDESK_DATA.
 """
 
 import argparse
-import copy
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -20,23 +19,23 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from qdesk.agents import TD, baselines, optimum
-from qdesk.envs import Hedging
+from qdesk.agents import TD, baselines, hindsight, optimum
+from qdesk.envs.core.batch import Batch
 from qdesk.envs.rollout import Episodes, play
 from qdesk.experiments import Run, evaluate, read_config, train
 
-# Y of the networks that Cao, Chen, Hull and Poulos released, under GBM and SABR, and of a tuned band.
+# Y of the networks that Cao, Chen, Hull and Poulos released, under GBM and SABR.
 CAO = {
-    (20, 4): (141.0, 141.5, 136.7),
-    (21, 7): (133.5, 136.8, 128.7),
-    (20, 10): (134.6, 139.3, 127.7),
-    (20, 20): (137.6, 139.2, 124.0),
-    (60, 12): (100.9, 106.6, 90.1),
-    (60, 20): (93.9, 105.3, 86.1),
-    (60, 30): (93.6, 104.7, 84.1),
-    (60, 60): (95.4, 103.2, 81.7),
+    (20, 4): (141.0, 141.5),
+    (21, 7): (133.5, 136.8),
+    (20, 10): (134.6, 139.3),
+    (20, 20): (137.6, 139.2),
+    (60, 12): (100.9, 106.6),
+    (60, 20): (93.9, 105.3),
+    (60, 30): (93.6, 104.7),
+    (60, 60): (95.4, 103.2),
 }
-FRESH, VALIDATION = 20_270_101, 7
+FRESH = 20_270_101
 Score = Callable[[Run], Any]
 
 
@@ -49,8 +48,8 @@ def trial(preset: str, settings: dict[str, Any], score: Score, seed: int) -> tup
     return score(run), seconds
 
 
-def y_of(task: Any, policy: Any, seed: int = FRESH) -> float:
-    cost = Episodes(task, 100_000, seed).play(policy).cost
+def y_of(task: Any, policy: Any) -> float:
+    cost = Episodes(task, 100_000, FRESH).play(policy).cost
     return 100 * (cost.mean() + 1.5 * cost.std()) / task.prepare(task.probe)["liability"][0, 0]
 
 
@@ -67,7 +66,7 @@ def expected(run: Run, policy: Any) -> float:
     """A liquidation policy's objective, with the price noise that has zero mean left out."""
     task, total = run.task(), []
     for tape, packed in Episodes(task, 50_000, FRESH):
-        outcome = play(task, tape, packed, policy, trace=True)
+        outcome = play(Batch(task, packed), tape, policy, trace=True)
         noise = outcome.positions * (
             tape["shock"][:-1] - task.penalty * outcome.positions * tape["excess_variance"][:-1]
         )
@@ -81,16 +80,13 @@ def gap(run: Run) -> float:
 
 
 def share_of_gain(run: Run) -> float:
-    best: Any = optimum(run.task())
+    best: Any = hindsight(run.task()) or optimum(run.task())  # under regimes, seeing the true one
     fixed = expected(run, baselines(run.task())["best-fixed"])
     return 100 * (fixed - expected(run, run.agent)) / (fixed - expected(run, best.rule))
 
 
 def on_history(run: Run) -> dict[str, Any]:
-    blank = copy.deepcopy(run.agent)
-    blank.arrays["level"][:-3] = blank.arrays["spread"][:-3] = 0
-    rows = evaluate(run)["policies"] | {"untrained": evaluate(Run(run.problem, blank))["policies"]["agent"]}
-    return rows | {"round": run.agent.best_round}
+    return dict(evaluate(run))
 
 
 def against_value_iteration(name: str, seed: int) -> tuple[float, float]:
@@ -116,58 +112,38 @@ def against_value_iteration(name: str, seed: int) -> tuple[float, float]:
 
 
 class Board:
-    def __init__(self, pool: ProcessPoolExecutor, first_seed: int, data: Path | None) -> None:
-        self.pool, self.first_seed, self.data = pool, first_seed, data
+    def __init__(self, pool: ProcessPoolExecutor, seeds: range, data: Path | None) -> None:
+        self.pool = pool
+        self.seeds = seeds
+        self.data = data
 
-    def start(self, job: Callable[[int], Any], seeds: int) -> Iterator[Any]:
-        return self.pool.map(job, range(self.first_seed, self.first_seed + seeds))
+    def start(self, job: Callable[[int], Any]) -> Iterator[Any]:
+        return self.pool.map(job, self.seeds)
 
-    def cell(self, preset: str, settings: dict[str, Any], score: Score, seeds: int = 5) -> Iterator[Any]:
-        return self.start(partial(trial, preset, settings, score), seeds)
+    def cell(self, preset: str, settings: dict[str, Any], score: Score) -> Iterator[Any]:
+        return self.start(partial(trial, preset, settings, score))
 
     def tabular(self) -> Iterator[str]:
         yield "| Liquidation: steps, lambda | `td`, % above Almgren-Chriss | `mc` |\n|---|---|---|"
         for steps, aversion in [(steps, aversion) for steps in (5, 20) for aversion in (0, 1e-6, 1e-5)]:
             env = {"env.steps": steps, "env.risk_aversion": aversion}
-            cells = [self.cell("liquidation", env | {"agent": kind}, gap, 3) for kind in ("td", "mc")]
+            cells = [self.cell("liquidation", env | {"agent": kind}, gap) for kind in ("td", "mc")]
             yield f"| {steps}, {aversion:g} | {' | '.join(worst(cell, '.2f') for cell in cells)} |"
 
     def cao(self) -> Iterator[str]:
-        chosen = "lambda", "induction", "`fitted-q` at lambda"
         yield heading(
-            "GBM: days, steps", "their RL", "`td`", "`fitted-q`", *chosen, "band", "`fitted-q` on Y"
+            "Days, steps", "GBM: their RL", "`td`", "`fitted-q`", "SABR: their RL", "`td`", "`fitted-q`"
         )
-        for (days, steps), (theirs, _, band) in CAO.items():
-            env = {"env.days": days, "env.steps": steps}
-            plain = [self.cell("hedging", env | {"agent": kind}, y, 3) for kind in ("td", "fitted-q")]
-            task, deep = Hedging(days=days, steps=steps), env | {"agent": "fitted-q"}
-            optima: Any = {each: optimum(task.replace(risk_aversion=each)) for each in (0.25, 0.5, 1, 2, 4)}
-            aversion = min(optima, key=lambda each: y_of(task, optima[each].rule, VALIDATION))
-            plain = [list(cell) for cell in plain]
-            tuned = (
-                plain[1]
-                if aversion == 1
-                else self.cell("hedging", deep | {"env.risk_aversion": aversion}, y, 3)
-            )
-            direct = self.cell("hedging", deep | {"env.objective": "mean-std"}, y, 3)
-            exact = f"{y_of(task, optima[aversion].rule):.1f}"
-            yield line(
-                f"{days}, {steps}",
-                theirs,
-                *map(worst, plain),
-                aversion,
-                exact,
-                worst(tuned),
-                band,
-                worst(direct),
-            )
-
-    def sabr(self) -> Iterator[str]:
-        yield "| SABR: days, steps | their RL | `td` | `fitted-q` |\n|---|---|---|---|"
-        for (days, steps), (_, theirs, _) in CAO.items():
-            env = {"env.days": days, "env.steps": steps}
-            cells = [self.cell("hedging-sabr", env | {"agent": kind}, y, 3) for kind in ("td", "fitted-q")]
-            yield f"| {days}, {steps} | {theirs} | {' | '.join(map(worst, cells))} |"
+        rows = []
+        for (days, steps), published in CAO.items():
+            row: list[Any] = [f"{days}, {steps}"]
+            for preset, theirs in zip(("hedging", "hedging-sabr"), published, strict=True):
+                row.append(theirs)
+                for kind in ("td", "fitted-q"):
+                    row.append(self.cell(preset, {"env.days": days, "env.steps": steps, "agent": kind}, y))
+            rows.append(row)
+        for row in rows:
+            yield line(*(worst(cell) if isinstance(cell, Iterator) else cell for cell in row))
 
     def presets(self) -> Iterator[str]:
         yield "| Preset | Agent | Measure | Target | Worst seed |\n|---|---|---|---|---|"
@@ -207,7 +183,7 @@ class Board:
             max(name for name in gym.registry if name.startswith(f"{stem}-v"))
             for stem in ("FrozenLake8x8", "CliffWalking", "Taxi")
         ]
-        for name, cell in [(name, self.start(partial(against_value_iteration, name), 5)) for name in names]:
+        for name, cell in [(name, self.start(partial(against_value_iteration, name))) for name in names]:
             yield f"| {name} | {worst(cell, '.2f')} |"
 
     def history(self) -> Iterator[str]:
@@ -215,31 +191,21 @@ class Board:
             yield "The history cases need --data."
             return
         vix = {"data.file": self.data / "SPY.csv", "data.implied_volatility": self.data / "vix-daily.csv"}
+        minutes = {"data.file": self.data / "SPY_1min_2024.csv"}
         cases = [
-            ("hedging-history", vix, "delta", ["band"], 1),
-            ("liquidation-history", {"data.file": self.data / "SPY_1min_2024.csv"}, "vwap", ["twap"], 1e3),
+            ("hedging-history", vix, "agent_gap", ["delta", "band"]),
+            ("liquidation-history", minutes, "trading_gap", ["twap", "vwap"]),
         ]
-        for preset, files, rival, others, unit in cases:
-            title = f"`{preset}`, test span" + ", thousands" * (unit > 1)
-            yield heading(title, "Objective", f"Less {rival}'s", "Trading cost", "Rounds kept")
-            cells = {
-                "with features": self.cell(preset, files, on_history),
-                "without": self.cell(preset, files | {"features": False}, on_history),
-            }
-            for label, cell in cells.items():
-                results = list(cell)
-                rows = max((rows for rows, _ in results), key=lambda rows: rows["agent"]["objective"])
-                rounds = sorted(rows["round"] for rows, _ in results)
-                kept = f"{rounds} ({max(seconds for _, seconds in results):.0f} s)"
-                lines = [(f"`fitted-q` {label}", rows["agent"], rows[rival]["agent_gap"], kept)]
-                lines += [(name, rows[name], None, "") for name in (rival, *others, "untrained")] * (
-                    label == "without"
-                )
-                for name, row, paired, note in lines:
-                    less = f"{paired['gap'] / unit:.3f} +/- {paired['gap_se'] / unit:.3f}" if paired else ""
-                    score = f"{row['objective'] / unit:.3f} +/- {row['objective_se'] / unit:.3f}"
-                    yield line(name, score, less, f"{row['trading_cost'] / unit:.3f}", note)
-            yield ""
+        yield heading("Preset", "Features", "Round kept", "Against", "Gap, %", "Gap", "95% interval")
+        for preset, files, measure, rivals in cases:
+            for label, features in (("yes", {}), ("no", {"features": False})):
+                results = [result for result, _ in self.cell(preset, files | features, on_history)]
+                result = max(results, key=lambda each: each["policies"]["agent"]["objective"])
+                for rival in rivals:
+                    gap = result["policies"][rival][measure]
+                    interval = "none" if gap["low"] is None else f"{gap['low']:,.4g} to {gap['high']:,.4g}"
+                    sizes = f"{gap['gap_percent']:+.1f}", f"{gap['gap']:,.4g}"
+                    yield line(f"`{preset}`", label, result["kept_round"], rival, *sizes, interval)
 
 
 def line(*cells: object) -> str:
@@ -256,17 +222,23 @@ def worst(results: Any, form: str = ".1f", pick: Callable[..., float] = max) -> 
 
 
 def main() -> None:
-    sections = ["presets", "tabular", "cao", "sabr", "history", "gymnasium"]
+    sections = ["presets", "tabular", "cao", "history", "gymnasium"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))
     parser.add_argument("--data", type=Path, default=os.environ.get("QDESK_DATA"))
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--workers", type=int, default=2)
     args = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # one core for each worker
     with ProcessPoolExecutor(args.workers, get_context("spawn")) as pool:
         for section in args.sections or sections:
-            for text in (*getattr(Board(pool, args.first_seed, args.data), section)(), ""):
+            for text in (
+                *getattr(
+                    Board(pool, range(args.first_seed, args.first_seed + args.seeds), args.data), section
+                )(),
+                "",
+            ):
                 print(text, flush=True)
 
 
