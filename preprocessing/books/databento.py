@@ -149,8 +149,9 @@ def _one_instrument(cells: pd.DataFrame, column: str, wanted: str | None, symbol
 
 
 def _coded(cells: pd.Series, codes: Mapping[str, int]) -> np.ndarray:
-    refuse(cells, ~cells.isin(list(codes)).to_numpy(), f"is not one of {', '.join(codes)}")
-    by_category = np.array([codes.get(letter, 0) for letter in cells.cat.categories], np.int64)
+    known = [written for written in cells.cat.categories if written.strip() in codes]
+    refuse(cells, ~cells.isin(known).to_numpy(), f"is not one of {', '.join(codes)}")
+    by_category = np.array([codes.get(written.strip(), 0) for written in cells.cat.categories], np.int64)
     return by_category[cells.cat.codes.to_numpy()]
 
 

@@ -15,7 +15,6 @@ REGULAR_HOURS = (9 * 60 + 30, 16 * 60)  # minutes after midnight in New York
 
 _QUOTE_COLUMNS = ("time", "bid", "bid size", "ask", "ask size", "venue", "condition", "suspicious")
 _TRADE_COLUMNS = ("time", "price", "size", "venue", "condition", "suspicious")
-_VENUE = -3  # its position in both
 _MILLISECOND = SECOND // 1000
 _PRICE_UNIT = 10_000  # to the dollar
 _OFF_EXCHANGE_VENUE = "D"  # FINRA's reporting facilities
@@ -59,11 +58,12 @@ def is_trades(text: Text) -> bool:
 
 
 def _fits(text: Text, names: tuple[str, ...]) -> bool:
-    if len(text.first) != len(names):
+    if len(text.first) < len(names) or any(text.first[len(names) :]):
         return False
     if text.header:  # added by a user
-        return text.header[-1].lower() == names[-1] and text.first[0].isdigit()
-    return text.first[_VENUE].isalpha() or not text.first[_VENUE]
+        return text.header[len(names) - 1] == names[-1] and text.first[0].isdigit()
+    venue = text.first[names.index("venue")]
+    return venue.isalpha() or not venue
 
 
 def quote_batches(text: Text, midnight: int, left_out: Counter[str]) -> Iterator[Events]:
@@ -85,7 +85,7 @@ def quote_batches(text: Text, midnight: int, left_out: Counter[str]) -> Iterator
 def trade_batches(text: Text, midnight: int, left_out: Counter[str]) -> Iterator[Events]:
     """A file's trades, as `quote_batches`."""
     for time, rows in _rows(text, _TRADE_COLUMNS, midnight, left_out):
-        elsewhere = (rows["venue"] == _OFF_EXCHANGE_VENUE).to_numpy()
+        elsewhere = (rows["venue"].str.strip() == _OFF_EXCHANGE_VENUE).to_numpy(bool, na_value=False)
         special = _has_condition(rows["condition"], _NOT_FROM_A_QUEUE)
         yield trade_events(time, Priced.read(rows["price"], rows["size"], _PRICE_UNIT), elsewhere | special)
 

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -30,6 +29,7 @@ _CHUNK_BYTES = 2_000_000  # parsed at a time, and so the longest line
 _HEAD_BYTES = 100_000  # in which the header is looked for
 _DBN_START = b"DBN"
 _STARTS_WITH_NUMBER = re.compile(r"\s*[-+]?\d")
+_DECIMAL_COMMA = re.compile(r"-?\d+,(\d\d?|\d{4,})|-?\d{4,},\d+")  # and not one between thousands
 _ARROW_ROW = re.compile(r"(?:column #(?P<column>\d+): )?Row #(?P<row>\d+): (?P<reason>.*)", re.DOTALL)
 _ARROW_VALUE = re.compile(r"(?:invalid value|timestamp) '(.*)'", re.DOTALL)
 _WITH_GAPS = {WHOLE: pd.UInt64Dtype()}  # or one empty cell would round every 64-bit id to a float
@@ -49,7 +49,8 @@ class Text:
     Attributes:
         path: the file.
         sep: its field separator.
-        header: the names of its columns, if it has any.
+        decimal: its decimal mark.
+        header: the names of its columns in lower case with underscores, if it has any.
         first: the cells of its first row of data; none if it is not delimited text.
         above: how many lines come before that row.
         lines: about how many lines it has.
@@ -57,6 +58,7 @@ class Text:
 
     path: Path
     sep: str
+    decimal: str
     header: tuple[str, ...]
     first: tuple[str, ...]
     above: int
@@ -79,15 +81,15 @@ def peek(path: Path, sep: str | None) -> Text:
     lines = [line.decode("utf-8-sig", "replace") for line in head.splitlines()]
     rows = [next(csv.reader([line.replace("\0", "?")], delimiter=sep), []) for line in lines]
     length = round(start.text.count(b"\n") / start.share_read)
-    widths = Counter(len(row) for row in rows if _is_data(row))
-    if not widths:
-        return Text(path, sep, (), (), 0, length)
+    above = next((number for number, row in enumerate(rows) if _is_data(row)), None)
+    if above is None:
+        return Text(path, sep, ".", (), (), 0, length)
 
-    above = next(number for number, row in enumerate(rows) if _is_data(row))
     headers = [row for row in rows[:above] if len(row) == len(rows[above]) and any(row[1:])]
-    header = tuple(name.strip() for name in headers[-1]) if headers else ()
+    header = tuple(name.strip().lower().replace(" ", "_") for name in headers[-1]) if headers else ()
     first = tuple(cell.strip() for cell in rows[above])
-    return Text(path, sep, header, first, above, length)
+    has_comma = any(_DECIMAL_COMMA.fullmatch(cell) for row in rows[above:] for cell in row)
+    return Text(path, sep, "," if has_comma and sep != "," else ".", header, first, above, length)
 
 
 def _is_data(row: list[str]) -> bool:
@@ -124,7 +126,11 @@ def _parsed(chunk: bytes, text: Text, columns: Mapping[str, Column], skipped: in
         ),
         arrow_csv.ParseOptions(delimiter=text.sep, ignore_empty_lines=False),
         arrow_csv.ConvertOptions(
-            column_types=types, include_columns=list(types), null_values=[""], strings_can_be_null=True
+            column_types=types,
+            include_columns=list(types),
+            null_values=[""],
+            strings_can_be_null=True,
+            decimal_point=text.decimal,
         ),
     )
     values = [_nanoseconds(column) if column.type == STAMP else column for column in table.columns]
@@ -172,6 +178,10 @@ def _chunks(path: Path) -> Generator[_Chunk]:
                 yield _Chunk(text, max(stored.tell(), 1) / size)
     except (*DAMAGE, databento_dbn.DBNError) as error:
         raise ValueError(f"the file cannot be read ({error})") from error
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # DBN's library, on a record of the wrong length
+            raise
+        raise ValueError(f"the file cannot be read ({error})") from None
 
 
 @contextmanager
@@ -208,6 +218,10 @@ def _as_text(file: IO[bytes]) -> Iterator[bytes]:
 def numbers(cells: pd.Series, low: float, high: float, what: str) -> np.ndarray:
     """A column's values. One that is empty or beyond `low` and `high` is refused as not being `what`."""
     values = cells.to_numpy(float, na_value=np.nan)
+    if np.isnan(values).any():
+        raise ValueError(
+            f"line {cells.index[np.isnan(values).argmax()]} lacks {what} in column {cells.name!r}"
+        )
     refuse(cells, ~((low <= values) & (values <= high)), f"is not {what}")
     return values
 

@@ -1,6 +1,7 @@
 """Every layout of one invented market gives that market's book."""
 
 import gzip
+import re
 import zipfile
 
 import databento_dbn as dbn
@@ -15,6 +16,7 @@ from qdesk.preprocessing.books.events import Kind
 from qdesk.preprocessing.books.rebuild import rebuild
 
 DEPTH = {"lobster": 20, "lobster_with_book": 2, "mbo": 20, "mbp": 3, "lean": 1, "named": 1}
+DECIMAL_POINT = re.compile(r"(?<!:\d\d)\.")  # but not that of a time's seconds
 MBO_HEADER = "ts_recv,action,side,price,size,order_id,flags,symbol"
 
 
@@ -75,7 +77,13 @@ def test_files_as_people_save_them(layout, saved, write):
     files = saved[layout]
     clean = events_of(write(files))
     untidy = {
-        name: ["\ufeffMy data", "", *(line.replace(",", ";") for line in lines), "", ""]
+        name: [
+            "\ufeffMy data",
+            "",
+            *(DECIMAL_POINT.sub(",", line.replace(",", ";")) for line in lines),
+            "",
+            "",
+        ]
         for name, lines in files.items()
     }
     folder = write(untidy | {"README.txt": ["Notes"]}, ending="\r\n")
@@ -119,6 +127,9 @@ def test_dbn_and_raw_csv_equal_pretty_csv(saved, write):
     (folder / "cut.dbn").write_bytes(content[:-9])
     with pytest.raises(ValueError, match="cut short"):
         read_book(folder / "cut.dbn")
+    (folder / "bent.dbn").write_bytes(content[:-56] + bytes([10]) + content[-55:])  # a wrong length
+    with pytest.raises(ValueError, match="cannot be read"):
+        read_book(folder / "bent.dbn")
 
 
 def test_databento_modifies_and_icebergs(write):

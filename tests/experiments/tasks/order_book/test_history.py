@@ -163,8 +163,8 @@ def test_refusals(settings, message, tmp_path, write_book):
 @pytest.mark.parametrize(
     ("name", "filled"),
     [
-        ("databento/esh4-glbx-mdp3-20231225.mbo.dbn.zst", [0.73, 0.42, 0.23]),
-        ("lobster/AAPL_2012-06-21_34200000_37800000_message_50.csv", [0.57, 0.50, 0.47]),
+        ("databento/esh4-glbx-mdp3-20231225.mbo.dbn.zst", [0.73, 0.42, 0.33, 0.23]),
+        ("lobster/AAPL_2012-06-21_34200000_37800000_message_50.csv", [0.57, 0.50, 0.49, 0.47]),
     ],
 )
 def test_the_fill_rule_decides_how_often_a_lot_fills(name, filled, data):
@@ -172,7 +172,7 @@ def test_the_fill_rule_decides_how_often_a_lot_fills(name, filled, data):
     book = read_book(data / "books" / name)
     market = BookReplay(book_days(book.days), tick=book.tick, lot=book.lot, seconds=15, steps=3, side="sell")
     found = []
-    for rule in ("touch", "exact", "through"):
+    for rule in ("touch", "exact", "volume", "through"):
         task = make_task("qdesk/OrderBook-v0", market=market, fill_rule=rule)
         played = play_all(Episodes(task, market.rows, 0), baselines(task))
         found.append(played["submit-and-leave"].measures["passive_share"].mean())
