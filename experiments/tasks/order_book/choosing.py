@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....agents.tabular.discretiser import Discretiser
+from ....agents.discretiser import Discretiser
 from ....envs.core.batch import Batch
 from ....envs.core.tape import Array, Tape
 from ....envs.order_book import BookReplay, OrderBook
