@@ -6,14 +6,14 @@ python scripts/any_contract.py [--seed N] [--contracts N] [--run DIR]
 import argparse
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from qdesk.agents import baselines, optimum
 from qdesk.agents.baselines.tuning import scorer
 from qdesk.envs.core.draws import Draw, Value
-from qdesk.envs.rollout import Episodes
+from qdesk.envs.rollout import Episodes, Rule
 from qdesk.experiments import Run, load, read_config, train
 
 CONTRACTS = 20
@@ -58,7 +58,7 @@ def score(run: Run, terms: dict[str, Value], seed: np.random.SeedSequence) -> Sc
     best = optimum(task)
     assert best is not None and best.value is not None
     objective = scorer(Episodes(task, EPISODES, seed))
-    offset = best.value - objective(best.rule)
+    offset = best.value - objective(cast(Rule, best.rule))
     rules = baselines(task, run.problem.fitted.tuned)
     policies = [run.agent, rules["band"], rules["delta"]]
     return Scores(best.value, *(objective(policy) + offset for policy in policies))

@@ -165,7 +165,9 @@ class Draws(dict[str, Term]):
             if name not in drawable:
                 raise ValueError(f"draw: {unknown('term', name, drawable)}")
         super().__init__({name: Term(name, drawable[name], draw[name]) for name in drawable if name in draw})
-        self.pinned = {name: self.named(name).checked(value) for name, value in pin.items()}
+        self.pinned = {name: term.low for name, term in self.items() if term.low == term.high}
+        """The terms that are held at one value, by `pin` or for want of another choice."""
+        self.pinned |= {name: self.named(name).checked(value) for name, value in pin.items()}
 
     def named(self, name: str) -> Term:
         if name not in self:
@@ -189,7 +191,7 @@ class Draws(dict[str, Term]):
         """
         if not self:
             return {}
-        seed = copy.deepcopy(rng).integers(2**63)
+        seed = int(copy.deepcopy(rng).integers(2**63))
         shares = np.random.default_rng([seed, first]).random((episodes, len(self))).T
         drawn = {name: self[name].at(share) for name, share in zip(self, shares, strict=True)}
         drawn |= {name: np.full(episodes, value) for name, value in self.pinned.items()}

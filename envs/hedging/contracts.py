@@ -25,11 +25,14 @@ FEATURES = ("days_left", "days_hedged", "strike_distance", "delta_move", "fricti
 DRAWN_COST_UNIT = 0.01
 """Of the notional: the objective of an episode whose scale is 1."""
 
-_BINS = dict.fromkeys(("time_left", *FEATURES, *HedgingConfig.drawable, "relative_volatility"), UNUSED) | {
-    "days_hedged": Bins(count=3, low=-3, high=0),
-    "delta_move": Bins(count=3, low=0, high=1.2),
-    "friction": Bins(count=6, low=-2, high=2),
+_BINS = dict.fromkeys((*FEATURES, *HedgingConfig.drawable, "relative_volatility"), UNUSED) | {
+    "delta": Bins(count=16, low=0, high=1),
+    "gap": Bins(count=21, low=-0.35, high=0.35, root=True),
 }
+"""The limits are twice as far apart as those of one contract, and these cut a position as finely."""
+_EXPIRY_BINS = {"time_left": UNUSED, "days_hedged": Bins(count=8, low=-4, high=0)}
+_FRICTION_BINS = {"friction": Bins(count=5, low=-2, high=2)}
+_FRICTION_TERMS = {"volatility", "cost_rate", "risk_aversion", "relative_risk_aversion"}
 _FARTHEST_STRIKE = 4.0  # standard deviations: further off, an option is as good as shares or nothing
 _FRICTIONS = (1e-4, 1e4)  # days: beyond them, trading is as good as free, or never worth it
 _FRICTION_UNIT = 3.0  # of its logarithm, which makes the observation of order one
@@ -173,6 +176,11 @@ class Contracts:
         if "cost_rate" in task.draws:
             cost_rate = term_column("cost_rate")
             terms = terms._replace(cost_rate=(0.0,))
+        bins = {**plain.bins, **_BINS}
+        if "expiry" in task.draws:
+            bins |= _EXPIRY_BINS
+        if _FRICTION_TERMS & task.draws.keys():
+            bins |= _FRICTION_BINS
         return replace(
             plain,
             rules=CONTRACT_RULES,
@@ -181,7 +189,7 @@ class Contracts:
             reward_scale=None,
             row=row._replace(is_open="is_open", drawn_cost_rate=cost_rate),
             features=list(dict.fromkeys([*FEATURES, "relative_volatility", *plain.features])),
-            bins={**plain.bins, **_BINS},
+            bins=bins,
         )
 
     def market_under_terms(self, tape: Tape) -> Tape:
@@ -208,7 +216,7 @@ class Contracts:
         drift = self.task.term(tape, "drift", market.drift)
         return lognormal_moments(tape["price"], drift * years, volatility**2 * years)
 
-    def as_constants(self) -> dict[str, object] | None:
+    def as_constants(self) -> dict[str, Any] | None:
         """The settings that pose the pinned contract with nothing drawn. None unless all is pinned."""
         task = self.task
         if task.draws.pinned.keys() != task.draws.keys():
@@ -219,10 +227,12 @@ class Contracts:
         steps = int(min(expiry, clock.steps))
         pinned = task.draws.pinned
         leg = self.leg.model_dump() | {"days": expiry * clock.step_days}
-        leg["kind"] = task.config.pin.get("kind", self.leg.kind)
+        leg["kind"] = "call" if np.asarray(self.sign(tape)).item() > 0 else "put"
         leg["quantity"] = np.asarray(self.side(tape)).item() * self.size
         leg |= {name: pinned[name] for name in ("moneyness", "strike") if name in pinned}
-        settings = {name: pinned[name] for name in ("volatility", "drift", "cost_rate") if name in pinned}
+        settings: dict[str, Any] = {
+            name: pinned[name] for name in ("volatility", "drift", "cost_rate") if name in pinned
+        }
         return settings | {
             "draw": {},
             "pin": {},

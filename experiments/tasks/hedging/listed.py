@@ -113,7 +113,7 @@ def read_positions(path: Path, *, dayfirst: bool | None = None) -> list[Leg]:
         table[names["expiry"]] = [stamp.date() for stamp in table.index]
     rows = table[list(names.values())].set_axis(list(names), axis=1)
     if name := names.get("volatility"):
-        as_written = read_table(path, date=False, text=name)[name]
+        as_written = read_table(path, date=False, text=(name,))[name]
         if "%" in name + "".join(as_written.dropna().astype(str)):
             rows["volatility"] = rows["volatility"] / 100
     if "underlying" in rows:

@@ -123,7 +123,7 @@ def _today(setup: Setup, question: Question[ListedOptions]) -> Today:
     if question.step:
         raise ValueError("--step is not for listed options, whose expiry says how long is left")
     if question.data is None:
-        return market.from_prices(setup, question.prices or [], question.options.date)
+        return market.from_prices(setup, question.prices or [], question.options.date, question.settings)
     if question.options.date:
         raise ValueError("--date goes with --prices; with --data, today is the file's last row")
     return market.from_file(setup, question.data, question.settings)

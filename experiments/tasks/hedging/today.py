@@ -28,8 +28,10 @@ _MATCHED_ROWS = 120
 """So many of a file's last dates are compared with those sessions."""
 _WEEKS = {365: "1111111", 302: "1111110"}
 """The days that are traded, from Monday, by the trading days in a year. Otherwise, Monday to Friday."""
-_EXCHANGE_YEARS = 1
-"""Exchanges announce their holidays about so far ahead. Past that, every weekday counts."""
+_LONGEST_CLOSURE = 14
+"""In calendar days. A calendar of a shorter span might have no session."""
+_HOLIDAYS_AHEAD = 1100
+"""In calendar days, which reach the longest listed options."""
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,9 @@ class Today:
         """For each date, the sessions after today's up to and including its own."""
         holidays = []
         if self.exchange and expiries:
-            last = self.date + datetime.timedelta(days=366 * _EXCHANGE_YEARS)
-            end = np.clip(max(expiries), self.date + datetime.timedelta(days=7), last)
-            days = np.arange(self.date, end + datetime.timedelta(days=1), dtype="datetime64[D]")
-            sessions = _sessions(self.exchange, self.date, end)
-            holidays = [] if sessions is None else np.setdiff1d(days, sessions)
+            days = np.datetime64(self.date) + np.arange(_HOLIDAYS_AHEAD + 1)
+            sessions = _sessions(self.exchange, self.date, days[-1].item())
+            holidays = np.setdiff1d(days[days <= sessions.max(initial=days[0])], sessions)
         week = _WEEKS.get(round(self.year), "1111100")
         ends = np.array(expiries, "datetime64[D]") + 1
         return np.busday_count(np.datetime64(self.date) + 1, ends, weekmask=week, holidays=holidays).tolist()
@@ -73,14 +73,16 @@ class Today:
         return f"trading days are {days}, {self.year:g} a year"
 
 
-def from_prices(setup: Setup, prices: Sequence[float], date: datetime.date | None) -> Today:
-    """The last of the `prices`, on `date` or else today."""
-    data = setup.recipe.data
+def from_prices(
+    setup: Setup, prices: Sequence[float], date: datetime.date | None, settings: Document
+) -> Today:
+    """The last of the `prices`, on `date` or else today. Of the `settings`, only `exchange` counts."""
+    table = setup.past.table if setup.past else None
     return Today(
         date=date or datetime.date.today(),
         spot=float(checked("prices", prices)[-1]),
         year=setup.task.clock.days_per_year,
-        exchange=(data and data.exchange) or (_exchange_of(setup.past.table) if setup.past else None),
+        exchange=_exchange(setup, settings, table),
     )
 
 
@@ -100,13 +102,12 @@ def from_file(setup: Setup, file: Path, settings: Document) -> Today:
     features = {name: float(last[name]) for name in observed_columns(task.market)}
     if not np.isfinite(list(features.values())).all():
         raise ValueError(f"{file} is too short to give this agent's features")
-    data = setup.recipe.data
     date = table.index[-1].date()
     return Today(
         date=date,
         spot=float(quoted_prices(table).iloc[-1]),
         year=year,
-        exchange=settings.get("exchange") or (data and data.exchange) or _exchange_of(table),
+        exchange=_exchange(setup, settings, table),
         volatility=volatility if volatility > 0 else None,
         volatility_source=source,
         features=features,
@@ -114,23 +115,34 @@ def from_file(setup: Setup, file: Path, settings: Document) -> Today:
     )
 
 
-def _exchange_of(table: pd.DataFrame) -> str | None:
+def _exchange(setup: Setup, settings: Document, table: pd.DataFrame | None) -> str | None:
+    """The one that the user or the run names, or else one whose sessions are the table's last dates."""
+    from ....preprocessing.calendar import exchange_session
+
+    data = setup.recipe.data
+    if named := settings.get("exchange") or (data and data.exchange):
+        exchange_session(named)  # refuses an unknown name
+        return named
+    if table is None:
+        return None
     dates = table.index[-_MATCHED_ROWS:].to_numpy().astype("datetime64[D]")
     if len(dates) == np.busday_count(dates[0], dates[-1] + 1):  # it shows no holiday to tell one by
         return None
     for exchange in _EXCHANGES:
         sessions = _sessions(exchange, dates[0].item(), dates[-1].item())
-        if sessions is not None and np.array_equal(sessions, dates):
+        if np.array_equal(sessions, dates):
             return exchange
     return None
 
 
-def _sessions(exchange: str, start: datetime.date, end: datetime.date) -> np.ndarray | None:
-    """An exchange's trading dates, or None for years whose holidays are not on record."""
+def _sessions(exchange: str, start: datetime.date, end: datetime.date) -> np.ndarray:
+    """An exchange's trading dates from `start` to `end`, as far as its holidays are on record."""
     import exchange_calendars
+    import pandas as pd
 
-    try:
-        calendar = exchange_calendars.get_calendar(exchange, start=str(start), end=str(end))
-    except ValueError:
-        return None
-    return calendar.sessions.to_numpy().astype("datetime64[D]")
+    kind = type(exchange_calendars.get_calendar(exchange, start="2020-01-02", end="2020-01-31"))
+    first = max(pd.Timestamp(start), kind.bound_min() or pd.Timestamp.min)
+    last = min(pd.Timestamp(end), kind.bound_max() or pd.Timestamp.max)
+    if last - first < pd.Timedelta(days=_LONGEST_CLOSURE):
+        return np.array([], "datetime64[D]")
+    return kind(start=first, end=last).sessions.to_numpy().astype("datetime64[D]")
