@@ -12,6 +12,9 @@ from ..envs.core.compiled import kernel
 from ..envs.core.config import unknown
 from ..envs.core.tape import Array
 
+BLEND = "blend"
+"""The name of a weighted sum of the observations, which a state may hold in place of its parts."""
+
 
 class Discretiser:
     """Maps `(rows, observations)` to state numbers.
@@ -19,12 +22,21 @@ class Discretiser:
     Args:
         names: of the observations, in order.
         bins: a `Bins`, or its fields, by name. An observation with none is not part of the state.
+        blend: the weight of each observation in `BLEND`, if `bins` names that.
     """
 
-    def __init__(self, names: Sequence[str], bins: Mapping[str, Bins | Mapping[str, Any]]) -> None:
+    def __init__(
+        self,
+        names: Sequence[str],
+        bins: Mapping[str, Bins | Mapping[str, Any]],
+        blend: Sequence[float] | None = None,
+    ) -> None:
+        self._width = len(names)
+        self._blend = None if blend is None else np.array(blend, np.float32).reshape(len(names))
+        if blend is not None:
+            names = [*names, BLEND]
         self.bins = {name: Bins.model_validate(bins[name]) for name in names if name in bins}
         self.states = math.prod(each.count for each in self.bins.values())
-        self._width = len(names)
         cuts = [(names.index(name), each.count, *each.ends(), each.root) for name, each in self.bins.items()]
         self._cuts = np.array(cuts, _CUT)
 
@@ -33,8 +45,11 @@ class Discretiser:
             raise ValueError(
                 f"expected rows of {self._width} observations, not an array of shape {obs.shape}"
             )
+        columns = np.ascontiguousarray(obs.T, np.float32)
+        if self._blend is not None:
+            columns = np.vstack([columns, self._blend @ columns])
         states = np.zeros(len(obs), np.int32)
-        _number_states(np.ascontiguousarray(obs.T, np.float32), self._cuts, states)
+        _number_states(columns, self._cuts, states)
         return states
 
     def centres(self) -> dict[str, Array]:
@@ -44,9 +59,11 @@ class Discretiser:
 
     def middles(self) -> Array:
         """An observation in the middle of every state, `(states, observations)`; 0 where it has no bins."""
-        obs = np.zeros((self.states, self._width), np.float32)
+        obs = np.zeros((self.states, self._width + 1), np.float32)
         obs[:, self._cuts["column"]] = np.transpose([*self.centres().values()])
-        return obs
+        if self._blend is not None:
+            obs[:, :-1] += obs[:, -1:] * self._blend / (self._blend @ self._blend)
+        return obs[:, :-1].copy()
 
 
 _CUT = np.dtype(

@@ -137,8 +137,8 @@ class ModelFree(Agent):
         self._aids = Aids(corrections=layout, tuned=tuned, measured=True, labels=tuple(layout.labels()))
         self.arrays[RULE] = self._corrections.cells
 
-    def _seen_by_rule(self, task: Task) -> Array:
-        """What the uncorrected rule observes on some training episodes, `(observations, rows)`."""
+    def _seen_untrained(self, task: Task) -> Array:
+        """What is observed on some training episodes under choice 0, `(observations, rows)`."""
         course = Course(task, self._corrections)
         _, packed = next(iter(self.episodes(task, "training")))
         batch = Batch(task, packed)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...envs.core.tape import Array
+from ..sb3.network import Layer, forward
 from ..storage import Expected, check_arrays
 from .settings import DQNSettings
 
@@ -16,13 +17,6 @@ STOCK_HIDDEN = (64, 64)
 # The arrays have the names that torch gives them.
 CENTRE = "features_extractor.centre"
 UNIT = "features_extractor.unit"
-
-
-class Layer(NamedTuple):
-    """`matrix` is `(outputs, inputs)` and `bias` is `(outputs,)`."""
-
-    matrix: Array
-    bias: Array
 
 
 class QNetwork(NamedTuple):
@@ -42,11 +36,7 @@ class QNetwork(NamedTuple):
 
     def q_values(self, obs: Array) -> Array:
         """`(rows, actions)` for `(rows, observations)`."""
-        values = (np.asarray(obs, np.float32) - self.centre) / self.unit
-        *hidden, last = self.layers
-        for matrix, bias in hidden:
-            values = np.maximum(values @ matrix.T + bias, 0)
-        return values @ last.matrix.T + last.bias
+        return forward(self.layers, (np.asarray(obs, np.float32) - self.centre) / self.unit)
 
 
 def check_network(

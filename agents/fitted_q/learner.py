@@ -9,7 +9,6 @@ from pydantic import Field
 from threadpoolctl import threadpool_limits
 
 from ...envs import Task
-from ...envs.core.planning import Plannable
 from ...envs.core.tape import Array
 from ..agent import Agent, EndRound
 from ..settings import Layers, Settings
@@ -19,13 +18,12 @@ from ..storage import check_arrays
 from ..streams import TUNING, stream
 from .acting import act
 from .grid import PlannableTask
-from .model import POSITION_KINDS, Layout, Model, expected_arrays
+from .limits import refusal
+from .model import Layout, Model, expected_arrays
 from .stance import tune_stance, update_aversion
 from .sweep import first_model
 from .training import Schedule, train_round
 
-MAX_STEPS = 1000
-"""An inventory's grid has a point for each step, and its table of costs grows with their square."""
 TIMESTEPS = 3_000_000
 """With one instrument. Each step costs so much more with others that this is divided by their count cubed."""
 
@@ -63,19 +61,8 @@ class FittedQ(Agent):
 
     def check_task(self, task: Task) -> None:
         super().check_task(task)
-        if not isinstance(task, Plannable) or task.position_kind is None:
-            raise ValueError(f"fitted-q plans with cost rules that {task.id} does not offer; use td or dqn")
-        if task.unplannable:
-            raise ValueError(f"fitted-q cannot plan around {task.unplannable}; use pathwise")
-        if (
-            len(POSITION_KINDS[task.position_kind].axes(task.clock.steps, task.instruments))
-            != task.instruments
-        ):
-            raise ValueError(f"fitted-q cannot plan for {task.instruments} instruments; use pathwise")
-        if not task.last_trade or task.clock.steps > MAX_STEPS:
-            raise ValueError(
-                f"fitted-q takes from 2 to {MAX_STEPS:,} steps, not {task.clock.steps:,}; use pathwise"
-            )
+        if reason := refusal(task):
+            raise ValueError(f"fitted-q {reason}")
 
     def _default_timesteps(self, source: Source) -> int:
         return TIMESTEPS // source.task.instruments**3 if source.task else 0

@@ -23,16 +23,12 @@ class Plans(NamedTuple):
         steep: for a task whose value swings far more with the position than with the action. Exploration
             stays near the greedy action, or the position's bins would blur the actions' differences.
         steep_and_quiet: the same with rewards free of noise. Bins are fine, and old estimates soon forgotten.
-        measured: for a steep task whose rewards are measured against a reference. Bins can be coarse.
-        corrections: for corrections to a rule. They differ little, so all are tried, and long averaged.
         foreign: for any other Gymnasium env, which is stepped one Python call at a time.
     """
 
     general: Plan
     steep: Plan
     steep_and_quiet: Plan
-    measured: Plan
-    corrections: Plan
     foreign: Plan
 
 
@@ -40,25 +36,42 @@ TD_PLANS = Plans(
     general=Plan(90_000_000, exploitation=(0.5, 0.9), memory=6),
     steep=Plan(80_000_000, exploitation=(0.5, 0.9), memory=30, reach=3, position_bins=30),
     steep_and_quiet=Plan(60_000_000, (0.7, 0.9), memory=100, reach=6, position_bins=1000, lanes=2048),
-    measured=Plan(15_000_000, exploitation=(0.5, 0.8), memory=2, reach=3, position_bins=10, signal_bins=21),
-    corrections=Plan(15_000_000, exploitation=(0.1, 0.3), memory=2),
     foreign=Plan(2_000_000, exploitation=(0.3, 0.9), memory=60, lanes=32, discount=0.99),
 )
 MONTE_CARLO_PLANS = Plans(
     general=Plan(80_000_000, exploitation=(0.4, 0.85), memory=8, reach=1),
     steep=Plan(80_000_000, exploitation=(0.3, 0.8), memory=10, reach=3, position_bins=10),
     steep_and_quiet=Plan(60_000_000, (0.3, 0.8), memory=100, reach=2, position_bins=300, lanes=2048),
-    measured=Plan(15_000_000, exploitation=(0.5, 0.85), memory=2, reach=3, position_bins=10, signal_bins=21),
-    corrections=Plan(15_000_000, exploitation=(0.1, 0.5), memory=2),
     foreign=Plan(2_000_000, exploitation=(0.3, 0.95), memory=10, lanes=32, discount=0.99),
 )
+
+# These suit both update rules.
+MEASURED_PLAN = Plan(
+    15_000_000, (0.5, 0.8), memory=2, reach=3, position_bins=10, signal_bins=21, discount=MEASURED_DISCOUNT
+)
+"""For a steep task whose rewards are measured against a reference. The position's bins can then be coarse."""
+CORRECTIONS_PLAN = Plan(15_000_000, exploitation=(0.1, 0.3), memory=2, discount=MEASURED_DISCOUNT)
+"""For corrections to a rule. They differ little, so all are tried throughout."""
+THRIFTY_PLAN = Plan(3_000_000, exploitation=(0.3, 0.9), memory=5, lanes=512)
+"""For a task whose steps are dear, such as a simulated order book."""
 
 MAX_STEPS_IN_PLAY = 2**20
 """Lanes x steps. Long episodes get fewer lanes, which bounds the memory of their paths."""
 MIN_LANES = 64
 
-CORRECTION_BINS = {"time_left": 5, "delta": 4, "gap": 6, "cost": 5, "moneyness": 3, "option_holding": 3}
-"""A correction changes slowly with the state, and each needs many visits. Other features get two bins."""
+CORRECTION_BINS = {
+    "time_left": 5,
+    "delta": 4,
+    "gap": 6,
+    "cost": 5,
+    "moneyness": 3,
+    "volatility": 2,
+    "relative_volatility": 2,
+    "option_holding": 3,
+    "option_target": 2,
+}
+"""The most bins of each. A correction changes slowly with the state, and each needs many visits."""
+BLEND_BINS = 12
 
 
 def default_plan(plans: Plans, source: Source, *, measured: bool) -> Plan:
@@ -80,9 +93,11 @@ def default_plan(plans: Plans, source: Source, *, measured: bool) -> Plan:
 
 def _task_plan(plans: Plans, task: Task, *, measured: bool) -> Plan:
     if not task.discrete:
-        plan = replace(plans.corrections, discount=MEASURED_DISCOUNT)
+        plan = CORRECTIONS_PLAN
     elif measured:
-        plan = replace(plans.measured, discount=MEASURED_DISCOUNT)
+        plan = MEASURED_PLAN
+    elif task.thrift > 1:
+        plan = THRIFTY_PLAN
     elif not task.steep:
         plan = plans.general
     elif is_quiet(task):
@@ -125,9 +140,36 @@ def correction_bins(task: Task, obs: Array) -> dict[str, Bins]:
     """Bins over the ranges in `obs`, the `(observations, rows)` that the uncorrected rule met."""
     bins = task.bins
     for name, values in zip(task.observation_names, obs, strict=True):
-        count = min(bins[name].count, CORRECTION_BINS.get(name, 2))
+        if name not in CORRECTION_BINS:
+            continue
+        count = min(bins[name].count, CORRECTION_BINS[name])
         if name == "time_left":
             bins[name] = bins[name].model_copy(update={"count": count})
-        elif name in CORRECTION_BINS or name.endswith("volatility"):
+        else:
             bins[name] = sample_bins(values, count)
     return bins
+
+
+class Blend(NamedTuple):
+    """The `weights` of all the observations in a sum of the `parts`, and the sum's `bins`."""
+
+    parts: list[str]
+    weights: tuple[float, ...]
+    bins: Bins
+
+
+def indicator_blend(task: Task, obs: Array) -> Blend | None:
+    """The first principal component of a market's indicators, if it has several, in `(observations, rows)`.
+
+    Each is a noisy view of the same thing, and a table has no room for them all.
+    """
+    names = task.observation_names
+    parts = [name for name in names if name.startswith("indicator")]
+    if len(parts) < 2:
+        return None
+    columns = [names.index(name) for name in parts]
+    _, components = np.linalg.eigh(np.cov(obs[columns]))
+    first = components[:, -1]
+    weights = np.zeros(len(names))
+    weights[columns] = first if first.sum() > 0 else -first
+    return Blend(parts, tuple(weights.tolist()), sample_bins(weights @ obs, BLEND_BINS))

@@ -15,14 +15,23 @@ from ...envs.policies import Predictor
 from ...envs.rollout import Episodes
 from ..agent import EndRound, Row
 from ..course import needs_reference
-from ..discretiser import Discretiser, choose_bins
+from ..discretiser import BLEND, Discretiser, choose_bins
 from ..model_free import AIDS, ModelFree
 from ..reference import Reference
 from ..sources import Source, source_of
 from ..spaces import Actions
 from ..storage import Expected, check_arrays
 from . import updates
-from .defaults import MONTE_CARLO_PLANS, TD_PLANS, Plans, correction_bins, default_bins, default_plan
+from .defaults import (
+    MONTE_CARLO_PLANS,
+    TD_PLANS,
+    Blend,
+    Plans,
+    correction_bins,
+    default_bins,
+    default_plan,
+    indicator_blend,
+)
 from .fallback import Counted, Fallback, classical_actions
 from .lanes import Lanes
 from .settings import MonteCarloSettings, Plan, TabularSettings
@@ -75,7 +84,7 @@ class Tabular(ModelFree):
 
     @cached_property
     def discretiser(self) -> Discretiser:
-        return Discretiser(self.observation_names, self._layout.bins)
+        return Discretiser(self.observation_names, self._layout.bins, self._layout.blend)
 
     @property
     def learned(self) -> bool:
@@ -101,13 +110,17 @@ class Tabular(ModelFree):
             raise ValueError(f"{self.kind} needs discrete actions, not {actions}")
         return actions
 
-    def _bins(self, source: Source) -> dict[str, Bins]:
+    def _bins(self, source: Source, blend: Blend | None = None) -> dict[str, Bins]:
         actions = self._actions(source).size
         if source.task and self._corrections:
-            default = correction_bins(source.task, self._seen_by_rule(source.task))
+            default = correction_bins(source.task, self._seen_untrained(source.task))
         else:
             default = default_bins(self._plan(source), source)
         bins = choose_bins(source.spaces.names, default, self.settings.bins)
+        if blend:
+            bins = {name: each for name, each in bins.items() if name not in blend.parts} | {
+                BLEND: blend.bins
+            }
         counts = {name: each.count for name, each in bins.items()}
         if math.prod(counts.values()) * actions > MAX_CELLS:
             raise ValueError(
@@ -157,16 +170,25 @@ class Tabular(ModelFree):
     def _start(self, source: Source) -> None:
         self._choose_aids(source.task)
         actions = self._actions(source)
-        bins = self._bins(source)
-        self.discretiser = Discretiser(source.spaces.names, bins)
+        blend = self._blend(source.task) if source.task and self._aids.measured else None
+        weights = blend.weights if blend else None
+        bins = self._bins(source, blend)
+        self.discretiser = Discretiser(source.spaces.names, bins, weights)
         classical = None
         if source.task and self.settings.fallback:
             rule_itself = np.zeros(self.discretiser.states)
             classical = rule_itself if self._corrections else classical_actions(source.task, self.discretiser)
-        self._layout = Layout(bins=bins, first_action=actions.first, has_fallback=classical is not None)
+        self._layout = Layout(
+            bins=bins, first_action=actions.first, has_fallback=classical is not None, blend=weights
+        )
         self.layout |= self._layout.model_dump()
         fallback = np.zeros(self.discretiser.states) if classical is None else classical
         self.arrays |= Table.untrained(fallback, actions.size, self.settings.initial_value)._asdict()
+
+    def _blend(self, task: Task) -> Blend | None:
+        """None also where the setting `bins` names one of its parts."""
+        blend = indicator_blend(task, self._seen_untrained(task))
+        return None if blend is None or self.settings.bins.keys() & blend.parts else blend
 
     def _at_centres(self, reference: Reference) -> Array:
         """The reference in the middle of each state. Added to the table, it gives Q in the env's rewards."""
@@ -206,7 +228,7 @@ class Tabular(ModelFree):
         return self.table.policy[self.discretiser(obs)] + np.int64(self._layout.first_action)
 
     def _check_learned(self, arrays: Mapping[str, Array]) -> Actions:
-        if not self._layout.bins or not self._layout.bins.keys() <= set(self.observation_names):
+        if not self._layout.bins or self._layout.bins.keys() != self.discretiser.bins.keys():
             raise ValueError("its bins do not fit its observations")
         if self._aids.measured:
             check_arrays(

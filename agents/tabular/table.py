@@ -20,11 +20,13 @@ class Layout(Record):
         bins: of the observations that make up the state.
         first_action: the env's number for the table's first column.
         has_fallback: whether a classical rule stands behind the table.
+        blend: the weight of each observation in the state's `blend`, if it has one.
     """
 
     bins: dict[str, Bins]
     first_action: int
     has_fallback: bool
+    blend: tuple[float, ...] | None = None
 
 
 class Table(NamedTuple):

@@ -50,3 +50,12 @@ def test_a_measured_table_still_gives_values_in_the_envs_units():
     twap = 1.25e5 + 62_500 + (2.5e-6 - 2.5e-7 / 16) * 1e12 / 5
     best = -twap / task.reward_scale
     assert agent.values().loc[1.0, "value"].iloc[-1] == pytest.approx(best, rel=0.05)
+
+
+def test_a_table_blends_raw_indicators_and_trades_less_under_stress(tmp_path):
+    task = Liquidation(market="regimes", risk_aversion=0, steps=5)
+    TD(timesteps=300_000, rounds=2, fallback=False).learn(task).save(tmp_path / "agent.npz")
+    agent = TD.load(tmp_path / "agent.npz")
+    assert agent.policy().index.names == ["time_left", "inventory", "blend"]
+    calm, stressed = (agent.predict([1, 1, 0, 0.75, 0.75, 0.75, *[level] * 5])[0] for level in (-0.3, 1.8))
+    assert task.levels[calm] > 1 > task.levels[stressed]

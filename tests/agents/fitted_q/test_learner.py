@@ -41,14 +41,23 @@ def test_fitted_q_trained_on_y_beats_the_published_band():
         (Liquidation(steps=1), "from 2 to 1,000 steps"),
         (Liquidation(transient_impact=1e-6), "transient_impact"),
         (Liquidation(market="volume", participation_cap=0.5), "participation_cap"),
+        (Hedging(hedge_option={"days": 30}, objective="cvar"), "hedge option under a terminal objective"),
     ],
 )
 def test_what_it_cannot_take_is_refused_before_any_path_is_drawn(task, message, monkeypatch):
     task = task.replace(action_type="continuous")
     monkeypatch.setattr(type(task), "sample", None)
     for attempt in (FittedQ().check_task, FittedQ().learn):
-        with pytest.raises(ValueError, match=message):
+        with pytest.raises(ValueError, match=f"{message}.*use pathwise"):
             attempt(task)
+
+
+def test_legs_that_all_but_cancel_are_refused_where_trading_is_cheap():
+    spread = [{"kind": "call", "quantity": -1}, {"kind": "call", "quantity": 1, "moneyness": 1.01}]
+    task = Hedging(book=spread, action_type="continuous")
+    with pytest.raises(ValueError, match=r"no better than delta.*use pathwise"):
+        FittedQ().check_task(task.replace(cost_rate=0.0001))
+    FittedQ().check_task(task.replace(book=["call", "put"], cost_rate=0.0001))
 
 
 def test_a_run_is_refused_before_its_baselines_are_tuned(monkeypatch):
