@@ -39,7 +39,7 @@ CELL_COUNTS = {
     "relative_volatility": 5,
 }
 """The observations that a band may vary with, most telling first, and the bins of each."""
-MAX_CELLS = 100_000
+MAX_CELLS = 150_000
 PRIOR_ROWS = 2
 """A cell's mean is drawn towards that of its coarser cell, as if it had so many more rows at that mean."""
 
@@ -162,9 +162,6 @@ def _style(held: Array, target: Array, centre: Array, half_width: Array) -> tupl
 def _cell_bins(task: Hedging, seen: Seen) -> dict[str, Bins]:
     own = task.bins
     counts = CELL_COUNTS | {name: 2 for name in seen if name.startswith("alive")}
-    legs = task.config.legs
-    if len(legs) == 1 and legs[0].plain:  # its delta tells where the price is
-        del counts["moneyness"]
     bins = {
         "time_left": own["time_left"].model_copy(update={"count": min(task.clock.steps, counts["time_left"])})
     }
