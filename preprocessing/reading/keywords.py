@@ -91,8 +91,9 @@ class PriceKeywords(FileKeywords):
     """The keywords of ``read_prices``."""
 
     close: Name | None = Field(default=None, description="the price column, where the names do not tell")
-    symbol: Name | None = Field(
-        default=None, description="the instrument to read from a file that holds several"
+    symbol: Name | tuple[Name, ...] | None = Field(
+        default=None,
+        description="the instrument to read from a file that holds several, or all the names that it has had",
     )
     duplicates: Literal["first", "last", "sum"] | None = Field(
         default=None,

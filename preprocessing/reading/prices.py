@@ -15,7 +15,7 @@ from .numerals import numeric_columns
 from .repeats import LINE, one_row_a_time
 from .stamps import by_time, read_times, split_stamps
 from .symbols import one_instrument
-from .vendors import adjusted_close, as_plain_prices, factor_column
+from .vendors import adjusted_close, as_plain_prices, closes_less_splits, factor_column, return_column
 
 
 @reader(PriceKeywords)
@@ -41,29 +41,30 @@ def read_prices(path: Path, keywords: PriceKeywords) -> pd.DataFrame:
     if not names:
         raise ValueError("found dates and times, but no prices")
 
-    close, symbol = _choice(block.cells, names, keywords)
+    close, symbols = _choice(block.cells, names, keywords)
     is_numeric = set(numeric_columns(block.cells, keywords.missing))
     fields = find_fields(names, [name for name in names if name in is_numeric], close)
     cells = one_instrument(
-        block.cells.select(names), stamps, fields, symbol, guess=keywords.duplicates is None
+        block.cells.select(names), stamps, fields, symbols, guess=keywords.duplicates is None
     )
     if len(cells) < len(stamps):
         stamps = stamps.loc[cells.lines]
     return _bars(block, cells, stamps, fields, keywords)
 
 
-def _choice(cells: Cells, names: list[str], keywords: PriceKeywords) -> tuple[str | None, str | None]:
-    """The column and the symbol that the user chose. In a wide table, a symbol stands for a column."""
+def _choice(cells: Cells, names: list[str], keywords: PriceKeywords) -> tuple[str | None, tuple[str, ...]]:
+    """The column and the symbols that the user chose. In a wide table, a symbol stands for a column."""
+    symbols = (keywords.symbol,) if isinstance(keywords.symbol, str) else keywords.symbol or ()
     if keywords.close is not None:
         close = cells.name_like(keywords.close, "close")
         if close not in names:
             raise ValueError(f"close={close!r} is the date column")
-        return close, keywords.symbol
-    if keywords.symbol is not None and not Names(names).every(SYMBOL):
-        found = columns_of_symbol(names, keywords.symbol)
+        return close, symbols
+    if len(symbols) == 1 and not Names(names).every(SYMBOL):
+        found = columns_of_symbol(names, symbols[0])
         if len(found) == 1:
-            return found[0], None
-    return None, keywords.symbol
+            return found[0], ()
+    return None, symbols
 
 
 def _bars(
@@ -80,6 +81,9 @@ def _bars(
     if not priced.any():
         raise ValueError(f"column {columns['close']!r} holds no prices; pass close=")
     bars[LINE] = cells.lines
+    returns = return_column(cells.names, columns)
+    if returns is not None:  # letters stand for none
+        bars["return"] = pd.to_numeric(cells.column(returns), errors="coerce").to_numpy(float)
 
     if not priced.all():
         dated = priced | matches(stamps, r"\d")  # rows with no close still help to tell day from month
@@ -98,6 +102,8 @@ def _bars(
         bars["adj_close"] = adjusted_close(bars["close"], bars.pop("factor"), factor)
 
     bars, repeats = one_row_a_time(bars, fields, keywords.duplicates)
+    if returns is not None:
+        bars["adj_close"] = closes_less_splits(bars["close"], bars["return"])
     bars = bars[[field for field in FIELDS if field in bars and bars[field].notna().any()]]
     _note_dropped(bars, dropped | repeats)
     return bars

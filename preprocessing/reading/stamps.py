@@ -52,8 +52,6 @@ def by_time(frame: pd.DataFrame, times: Times) -> pd.DataFrame:
         frame = frame.sort_index(kind="stable")
     if times.timezone:
         frame.attrs["timezone"] = times.timezone
-    if times.utc_offsets:
-        frame.attrs["utc_offsets"] = times.utc_offsets
     return frame
 
 

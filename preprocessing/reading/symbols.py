@@ -1,6 +1,7 @@
 """Telling the instruments of a long table apart, so that two are never spliced into one series."""
 
 import re
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -9,17 +10,21 @@ from .fields import Fields
 from .grid import Cells
 from .names import SYMBOL, Names, aliases, words
 
-_MAYBE_SYMBOL = aliases(  # these may also change along one series, as a future's contract does
-    "instrument id, instrument, security, sym, stock, firm, asset, pair, contract, code, name, "
-    "company, isin, cusip, sedol, gvkey, secid, 代码"
+_IDENTIFIER = aliases("gvkey, secid, isin, cusip, sedol")
+_NAME = aliases(
+    "instrument, security, sym, stock, firm, asset, pair, code, name, company, company name, security name, "
+    "stock name, comnam, conm, 代码"
 )
+_CONTRACT = aliases("instrument id, contract")  # these change along one series, as a future is rolled
+_MAYBE_SYMBOL = _IDENTIFIER + _NAME + _CONTRACT
 _TRADE_DETAIL = re.compile(r"side|exchange|venue|cond|id$|seq|maker|flag|type|action")
+_LEGAL_FORM = re.compile(r"[ ,]+(?:inc|corp|corporation|co|ltd|plc)\.?$")
 _FRACTION = r"^[-+]?\d*[.,]\d+"
 _TURNOVER = 2  # a table may hold this many times as many instruments as it has at any one time
 
 
-def symbol_column(cells: Cells, stamps: pd.Series, fields: Fields, guess: bool) -> str | None:
-    """The column that tells the table's instruments apart, or None if it holds only one.
+def _concurrent_column(cells: Cells, stamps: pd.Series, fields: Fields, guess: bool) -> str | None:
+    """The column that tells apart instruments that have rows at the same times, if there are any.
 
     Args:
         cells: the table, less the columns of its time.
@@ -27,11 +32,7 @@ def symbol_column(cells: Cells, stamps: pd.Series, fields: Fields, guess: bool) 
         fields: its columns of prices and volume.
         guess: whether a column of any name will do, if it accounts for the rows that share a time.
     """
-    names = Names(cells.names)
-    for name in names.every(SYMBOL)[:1]:
-        if len(_symbols(cells, name)) > 1:
-            return name
-    named = names.every(SYMBOL + _MAYBE_SYMBOL)
+    named = Names(cells.names).every(SYMBOL + _MAYBE_SYMBOL)
     unnamed = _other_labels(cells, fields) if guess else []
     if not (named or unnamed):
         return None
@@ -51,33 +52,61 @@ def symbol_column(cells: Cells, stamps: pd.Series, fields: Fields, guess: bool) 
     return None
 
 
-def one_instrument(cells: Cells, stamps: pd.Series, fields: Fields, symbol: str | None, guess: bool) -> Cells:
-    """The rows of ``symbol``, or all if it is None and there is one instrument. See ``symbol_column``."""
-    if symbol is not None:
-        cells = _rows_of(symbol, cells, stamps, fields)
+def _changing_column(cells: Cells) -> str | None:
+    """The column that names more than one instrument, whether or not their times overlap.
+
+    The most lasting identifier that the table has decides, so a change of name under one PERMNO is none.
+    """
+    names = Names(cells.names)
+    for name in names.every(SYMBOL + _IDENTIFIER):
+        if symbols := _symbols(cells, name):
+            return name if len(symbols) > 1 else None
+    for name in names.every(_NAME):
+        if len({_without_legal_form(symbol) for symbol in _symbols(cells, name)}) > 1:
+            return name
+    return None
+
+
+def _without_legal_form(name: str) -> str:
+    return _LEGAL_FORM.sub("", name.lower())
+
+
+def one_instrument(
+    cells: Cells, stamps: pd.Series, fields: Fields, symbols: Sequence[str], guess: bool
+) -> Cells:
+    """The rows of the instrument that goes by ``symbols``; with none, all rows if they are of one.
+
+    The other arguments are those of ``_concurrent_column``.
+    """
+    if symbols:
+        cells = _rows_of(symbols, cells, stamps, fields)
         stamps = stamps.loc[cells.lines]
-    column = symbol_column(cells, stamps, fields, guess)
-    if column is not None:
-        choices = listing(_symbols(cells, column))
-        raise ValueError(
-            f"column {column!r} tells several instruments apart; pass symbol= with one of {choices}"
-        )
-    return cells
+    changing = _changing_column(cells) if len(symbols) < 2 else None
+    column = changing or _concurrent_column(cells, stamps, fields, guess)
+    if column is None:
+        return cells
+    choices = listing(_symbols(cells, column))
+    renamed = ", or with a list of them if they are one that was renamed" if stamps.is_unique else ""
+    raise ValueError(
+        f"column {column!r} tells several instruments apart; pass symbol= with one of {choices}{renamed}"
+    )
 
 
-def _rows_of(symbol: str, cells: Cells, stamps: pd.Series, fields: Fields) -> Cells:
+def _rows_of(symbols: Sequence[str], cells: Cells, stamps: pd.Series, fields: Fields) -> Cells:
     candidates = Names(cells.names).every(SYMBOL + _MAYBE_SYMBOL)
-    telling = symbol_column(cells, stamps, fields, guess=True)
+    telling = _changing_column(cells) or _concurrent_column(cells, stamps, fields, guess=True)
     if telling is not None:
         candidates.insert(0, telling)
     if not candidates:
-        raise ValueError(f"found no symbol column, and no column for symbol={symbol!r}")
+        raise ValueError(f"found no symbol column, and no column for symbol={symbols[0]!r}")
     for name in candidates:
-        rows = (cells.column(name) == symbol).to_numpy(bool)
-        if rows.any():
-            return cells.rows(rows)
-    choices = listing(_symbols(cells, candidates[0]))
-    raise ValueError(f"column {candidates[0]!r} has no {symbol!r}; pass symbol= with one of {choices}")
+        if set(symbols) <= set(_symbols(cells, name)):
+            return cells.rows(cells.column(name).isin(symbols).to_numpy(bool))
+    choices = _symbols(cells, candidates[0])
+    absent = next(symbol for symbol in symbols if symbol not in choices)
+    raise ValueError(
+        f"column {candidates[0]!r} has no {absent!r}; pass symbol= with one of {listing(choices)}"
+    )
 
 
 def _symbols(cells: Cells, name: str) -> list[str]:

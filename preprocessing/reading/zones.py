@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -57,7 +57,6 @@ class Times(NamedTuple):
 
     stamps: pd.DatetimeIndex
     timezone: str | None = None
-    utc_offsets: Mapping[str, int] | None = None  # where no zone is named: minutes ahead, from each time on
     folded: bool = False  # whether converting them ran into the hour that repeats in autumn
 
 
@@ -96,10 +95,10 @@ def on_one_clock(written: Written, cells: pd.Series, timezone: str | None) -> Ti
     if all(label == Label() for label in written.labels):
         return Times(local, timezone)
     if local.is_normalized:  # midnight in any zone is a plain date
-        return Times(local, timezone or _zone_of_dates(written.labels))
+        return Times(local, timezone or _zone_of_dates(written))
     offsets, zones = _offsets(written, cells, timezone)
     labelled = ~np.isnan(offsets)
-    utc = pd.DatetimeIndex(local.to_numpy() - np.nan_to_num(offsets).astype(int) * _MINUTE, name=local.name)
+    utc = _in_utc(local, np.nan_to_num(offsets))
     if timezone:
         converted = _converted(utc, timezone).where(labelled, local)
         return Times(converted, timezone, folded=bool(labelled.all()) and _runs_backwards(converted, utc))
@@ -108,12 +107,7 @@ def on_one_clock(written: Written, cells: pd.Series, timezone: str | None) -> Ti
     if np.ptp(offsets) > _SUMMER_SHIFT or _runs_backwards(local, utc):
         warnings.warn("the file's clock jumps where its offset changes, so times are in UTC", stacklevel=2)
         return Times(utc, "UTC")
-    for zone in zones:
-        if _converted(utc, zone).equals(local):
-            return Times(local, zone)
-    if not offsets.any():
-        return Times(local, "UTC")
-    return Times(local, utc_offsets=_changes(local, offsets))
+    return Times(local, _zone_that_shows(local, offsets, zones))
 
 
 def _offsets(written: Written, cells: pd.Series, timezone: str | None) -> tuple[np.ndarray, list[str]]:
@@ -175,10 +169,36 @@ def _zones_by_lower_case() -> dict[str, str]:
     return {zone.lower(): zone for zone in available_timezones()}
 
 
-def _zone_of_dates(labels: Sequence[Label]) -> str | None:
-    """The zone that plain dates name. UTC says nothing of a market's place: any date may carry it."""
+def _zone_of_dates(written: Written) -> str | None:
+    """The zone that plain dates point to. UTC says nothing of a market's place: any date may carry it."""
+    labels = written.labels
     zones = {_full_name(label.name) for label in labels if "/" in label.name}
-    return zones.pop() if len(zones) == 1 else None
+    zones.update(home for label in labels for home in _homes(label.name) if home != "UTC")
+    if zones:
+        return zones.pop() if len(zones) == 1 else None
+    offsets = np.array([label.offset for label in labels], float)
+    if np.isnan(offsets).any() or not offsets.any():
+        return None
+    rows = np.zeros(len(written.local), int) if written.label_of_row is None else written.label_of_row
+    return _zone_that_shows(written.local, offsets[rows])
+
+
+def _zone_that_shows(local: pd.DatetimeIndex, offsets: np.ndarray, named: Iterable[str] = ()) -> str | None:
+    """The first zone whose clocks were ``offsets`` minutes ahead of UTC at all of these times.
+
+    The zones that the file names come first, then the main markets', then one that never changes.
+    """
+    utc = _in_utc(local, offsets)
+    fixed = _full_name(f"Etc/GMT{-offsets[0] / 60:+g}")  # the database counts these westwards
+    for zone in filter(None, [*named, *_HOURS_AHEAD, fixed]):
+        fits_first_row = _converted(utc[:1], zone).equals(local[:1])  # which rules most zones out quickly
+        if fits_first_row and _converted(utc, zone).equals(local):
+            return zone
+    return None
+
+
+def _in_utc(local: pd.DatetimeIndex, offsets: np.ndarray) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(local.to_numpy() - offsets.astype(int) * _MINUTE, name=local.name)
 
 
 def _offsets_in(zone: str, local: pd.DatetimeIndex) -> np.ndarray:
@@ -197,13 +217,3 @@ def _runs_backwards(local: pd.DatetimeIndex, utc: pd.DatetimeIndex) -> bool:
     moves_on = np.diff(utc.to_numpy()[order]).astype(bool)
     stays_behind = np.diff(local.to_numpy()[order]) <= np.timedelta64(0, "us")
     return bool((moves_on & stays_behind).any())
-
-
-def _changes(local: pd.DatetimeIndex, offsets: np.ndarray) -> dict[str, int]:
-    """Each offset, by the first local time that has it."""
-    order = np.argsort(local.to_numpy(), kind="stable")
-    is_new = np.diff(offsets[order], prepend=np.inf) != 0
-    firsts = order[is_new]
-    return {
-        time.isoformat(): int(offset) for time, offset in zip(local[firsts], offsets[firsts], strict=True)
-    }

@@ -72,6 +72,17 @@ def test_duplicates_does_not_splice_stocks(read, column):
         read(two_stocks(column, "A", "B"), duplicates="last")
 
 
+@pytest.mark.parametrize("column", ["Company", "Name", "Ticker", "ISIN", "COMNAM"])
+def test_stocks_that_share_no_date_are_not_spliced(read, column):
+    content = f"Date,Close,{column}\n2021-03-10,7.5,Acme\n2021-03-11,7.6,Acme\n2021-03-12,7.9,Zeta\n"
+    with pytest.raises(ValueError, match=f"'{column}'.*symbol=.*'Acme', 'Zeta'.*renamed"):
+        read(content)
+    assert read(content, symbol="Acme")["close"].tolist() == [7.5, 7.6]
+    assert read(content, symbol=["Acme", "Zeta"])["close"].tolist() == [7.5, 7.6, 7.9]
+    with pytest.raises(ValueError, match="tells several instruments apart"):
+        read(content + "2021-03-11,8.0,Zeta\n", symbol=["Acme", "Zeta"])
+
+
 def test_a_change_of_ticker_or_contract_is_one_series(read):
     assert len(read("PERMNO,date,TICKER,PRC\n501,20210311,OLD,7.5\n501,20210312,NEW,7.6\n")) == 2
     assert len(read("Date,Company,Close\n2021-03-11,Acme,7.5\n2021-03-12,Acme Inc,7.6\n")) == 2
@@ -121,6 +132,21 @@ def test_crsp_quotes_and_splits(read, names):
     bars = read(f"{names}\n20210310,60,3\n20210311,-63,3\n20210312,0,3\n20210315,42,2\n")
     assert bars["close"].tolist() == [60, 63, 42]
     np.testing.assert_allclose(bars["adj_close"], [40, 42, 42])
+
+
+@pytest.mark.parametrize("names", ["date,PRC,RET", "date,PRC,RETX", "DlyCalDt,DlyPrc,DlyRet"])
+def test_crsp_returns_show_a_split_where_there_is_no_factor(read, names):
+    rows = ["20210309,60,C", "20210310,-63,0.05", "20210311,0,-99", "20210312,50.4,0", "20210315,37.8,-0.25"]
+    bars = read("\n".join([names, *rows]))
+    assert bars["close"].tolist() == [60, 63, 50.4, 37.8]
+    np.testing.assert_allclose(bars["adj_close"], [48, 50.4, 50.4, 37.8])  # 5-for-4, then a real fall
+
+
+def test_a_days_return_says_nothing_of_the_rows_that_a_file_skips(read):
+    month_ends = "date,PRC,RET\n20210129,60,0.01\n20210226,66,0.01\n20210331,50,0.01\n"
+    assert "adj_close" not in read(month_ends)
+    gap = "date,PRC,RET\n20210309,60,0\n20210310,63,0.05\n20210311,63,0\n20210503,50,0.01\n"
+    assert read(gap)["adj_close"].tolist() == [60, 63, 63, 50]
 
 
 def test_a_factor_that_multiplies(read):

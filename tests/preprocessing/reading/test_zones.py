@@ -89,9 +89,20 @@ def test_the_files_own_zone_is_kept(read, winter, summer, zone):
     assert bars.attrs == {"timezone": zone}
 
 
-def test_bare_offsets_are_kept(read):
-    bars = read(stamped("2021-03-15 09:30-04:00", "2021-03-12 09:30-05:00", "2021-03-11 09:30-05:00"))
-    assert bars.attrs == {"utc_offsets": {"2021-03-11T09:30:00": -300, "2021-03-15T09:30:00": -240}}
+@pytest.mark.parametrize("time", ["09:30", "00:00"])
+@pytest.mark.parametrize(
+    ("winter", "summer", "zone"),
+    [
+        ("-05:00", "-04:00", NEW_YORK),
+        ("+00:00", "+01:00", "Europe/London"),
+        ("+09:00", "+09:00", "Asia/Tokyo"),
+        ("+07:00", "+07:00", "Etc/GMT-7"),
+    ],
+)
+def test_bare_offsets_give_the_zone_that_has_them(read, time, winter, summer, zone):
+    bars = read(stamped(f"2021-07-15 {time}{summer}", f"2021-01-15 {time}{winter}"))
+    assert list(bars.index) == [pd.Timestamp(f"2021-{month}-15 {time}") for month in ("01", "07")]
+    assert bars.attrs == {"timezone": zone}
 
 
 def test_mixed_zones_are_put_on_one_clock(read):
