@@ -15,11 +15,15 @@ from .hours import Stamped
 Known = Literal["auto", "stamp", "bar", "close", "next_close", "week", "month", "quarter", "year"]
 Table = pd.DataFrame | pd.Series
 
+NEW_YORK = "America/New_York"
 US_CLOSE = pd.Timedelta(hours=16)
 LATE_CLOSE = pd.Timedelta(minutes=15)
 """VIX closes, and the Federal Reserve posts yields, this long after the shares close."""
 DAY_END = DAY - pd.Timedelta("1us")
 LONGEST_BANK_BREAK = DAY * 7
+AMERICAS = pd.Timedelta(hours=-2)
+"""Markets whose clocks are further behind UTC than this keep New York's trading day."""
+_SEASONS = ("2024-01-15", "2024-07-15")
 
 
 class _Period(NamedTuple):
@@ -51,7 +55,8 @@ def join_known(
 
     Args:
         bars: indexed by time. Daily and longer bars end at the close of the day that they are dated.
-        other: indexed by time, in any order.
+        other: indexed by time, in any order. Its dates are New York's unless it names another zone, so
+            the daily bars of a market further east see them a day later.
         known: when a row of `other` becomes known: at its `"stamp"`; at the end of its `"bar"`; at that
             day's `"close"`; at the `"next_close"`, one US business day later; or once its `"week"`,
             `"month"`, `"quarter"` or `"year"` has ended. `"auto"` goes by the spacing of the rows,
@@ -60,6 +65,7 @@ def join_known(
         max_age: a value known for longer than this is NaN.
         close: the time of `other`'s close on the clock of the bars' stamps. For intraday bars the default is
             16:15, or 15 minutes after a later close in the calendar, or the day's end outside the Americas.
+            Daily bars see their own day's value if it is given.
         stamped: whether intraday bars carry the time of their start or of their end. By default the
             calendar says, or else it is the start.
         calendar: the bars' calendar; by default the one attached to them, if any.
@@ -89,16 +95,30 @@ def join_known(
     if close is not None:
         closing = pd.Timestamp(f"2000-01-01 {close}") - pd.Timestamp("2000-01-01")
     elif length < DAY:
-        closing = _latest_close(calendar, zone)
+        closing = _latest_close(calendar, zone, _place(other))
     else:
-        closing = DAY_END if zone == "UTC" else US_CLOSE
+        closing = DAY_END if _clock(bars) == "UTC" else US_CLOSE
 
     if length >= DAY:
         ends = _known_at(local_times, "close", closing)
     else:
         ends = local_times if stamped == "end" else local_times + length
+    if length >= DAY and close is None and closes_later(other, bars, calendar):
+        closing = DAY
     arrivals = _known_at(stamps.tz_localize(None), rule, closing) + pd.Timedelta(lag)
     return _latest(table, arrivals, ends, max_age).set_axis(times)
+
+
+def closes_later(other: Table, bars: Table, calendar: Calendar | None = None) -> bool:
+    """Whether a day's value of `other` may come after the bars' market has closed for that day.
+
+    Either is taken to be in New York unless its zone is known. `calendar` is as for `join_known`.
+    """
+    zone = _place(bars, calendar or Calendar.of(bars))
+    other_zone = _place(other)
+    if zone == other_zone or (_is_american(zone) and _is_american(other_zone)):
+        return False
+    return _lead(zone, other_zone) >= pd.Timedelta(0)
 
 
 def _latest(
@@ -120,15 +140,30 @@ def _latest(
     return pd.DataFrame(columns, pd.RangeIndex(len(ends))).set_axis(table.columns, axis=1)
 
 
-def _latest_close(calendar: Calendar | None, zone: str | None) -> pd.Timedelta:
-    """The time of day by which a daily value is out, even if it is American and the bars are not."""
-    if zone and not zone.startswith(("America/", "US/")):
-        return DAY_END
+def _latest_close(calendar: Calendar | None, zone: str | None, other_zone: str) -> pd.Timedelta:
+    """The time after midnight in `zone` by which a daily value from `other_zone` is out."""
+    if zone and not _is_american(zone):
+        return max(DAY_END, US_CLOSE + LATE_CLOSE + _lead(zone, other_zone))
     closing = US_CLOSE
     if calendar and calendar.hours:
         own_close = pd.Timedelta(f"{calendar.hours[-1][1]}:00")
         closing = max(closing, own_close or DAY)
     return min(closing + LATE_CLOSE, DAY_END)
+
+
+def _place(table: Table, calendar: Calendar | None = None) -> str:
+    """The zone of a table's market. UTC is no place: any market's times may be written in it."""
+    zone = (calendar and calendar.zone) or _clock(table)
+    return NEW_YORK if zone is None or zone == "UTC" else zone
+
+
+def _is_american(zone: str) -> bool:
+    return _lead(zone, "UTC") < AMERICAS
+
+
+def _lead(zone: str, other_zone: str) -> pd.Timedelta:
+    """The most that the clocks of `zone` are ahead of those of `other_zone`, in winter or summer."""
+    return max(pd.Timestamp(day, tz=other_zone) - pd.Timestamp(day, tz=zone) for day in _SEASONS)
 
 
 def _clock(table: Table) -> str | None:

@@ -7,6 +7,7 @@ import pandas as pd
 from ... import preprocessing
 from ...preprocessing.cleaning.report import combine, findings
 from ...preprocessing.clock import DAY, bar_length, times_of
+from ...preprocessing.joining import closes_later
 from ...preprocessing.reading.keywords import PriceKeywords, TableKeywords
 from .settings import DataConfig, SideFile
 
@@ -21,6 +22,7 @@ def with_implied_volatility(
 ) -> tuple[pd.DataFrame, pd.DataFrame, str | None]:
     """The bars with `implied_volatility`, the findings, and why the last bar has none if that is so."""
     table = preprocessing.read_prices(path, **config.keywords("implied_volatility"))
+    table = _with_own_zone(table, config, "implied_volatility")
     percent = _on_clock_of(bars, table)["close"]
     if not PERCENT_RANGE[0] < percent.median() < PERCENT_RANGE[1]:
         raise ValueError(
@@ -39,6 +41,10 @@ def with_implied_volatility(
         findings(implied[early], "before the first implied volatility", "dropped"),
         findings(implied[stale], "no recent implied volatility", "marked broken"),
     ]
+    if bar_length(times_of(bars)) >= DAY and closes_later(percent, bars):
+        problem = "the implied volatility closes after the prices"
+        action = "the day before's used; if it is this market's, set data.reading.implied_volatility.timezone"
+        found.append(findings(implied[~early].iloc[:1], problem, action))
     complaint = None
     if stale.iloc[-1]:
         complaint = (
@@ -53,7 +59,8 @@ def with_implied_volatility(
 
 def read_yields(bars: pd.DataFrame, path: Path, config: DataConfig) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The yields last known, on the bars' index, and the findings."""
-    yields = _on_clock_of(bars, _read_dated(path, config, "yields")).select_dtypes("number")
+    table = _with_own_zone(_read_dated(path, config, "yields"), config, "yields")
+    yields = _on_clock_of(bars, table).select_dtypes("number")
     known = "next_close" if bar_length(times_of(yields)) == DAY else "auto"
     yields = preprocessing.join_known(bars, yields, known=known, max_age=STALE_YIELD)
     lacking = yields.isna().all(axis=1).rename("yields")
@@ -80,6 +87,15 @@ def read_labelled(path: Path, config: DataConfig) -> pd.DataFrame:
     if len(labels) != 1:
         raise ValueError(f"{path}: beside the texts there must be one column named label")
     return table[[text.name, *labels]].set_axis(["text", "label"], axis=1)
+
+
+def _with_own_zone(table: pd.DataFrame, config: DataConfig, name: SideFile) -> pd.DataFrame:
+    """Less the zone that daily rows took from the prices' `timezone`, which does not say where they close."""
+    own = config.reading.get(name)
+    is_borrowed = config.timezone and not (own and own.timezone)
+    if is_borrowed and bar_length(times_of(table)) >= DAY:
+        table.attrs.pop("timezone", None)
+    return table
 
 
 def _on_clock_of(bars: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:

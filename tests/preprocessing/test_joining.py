@@ -93,3 +93,28 @@ def test_an_opening_bar_sees_yesterdays_vix_and_older_yields(data):
     assert join_known(opening, vix).iloc[0].tolist() == vix.loc["2024-01-23"].tolist()
     assert join_known(opening, yields).iloc[0].tolist() == yields.loc["2024-01-22"].tolist()
     assert join_known(bars, yields).iloc[0].tolist() == yields.loc["2024-01-23"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("zone", "other_zone", "first"),
+    [
+        ("Asia/Tokyo", None, 0),
+        ("Europe/London", None, 0),
+        ("UTC+09:00", None, 0),
+        ("Asia/Tokyo", "Europe/Berlin", 0),
+        ("Asia/Tokyo", "Asia/Tokyo", 6),
+        ("Canada/Eastern", None, 6),
+        ("America/New_York", "Asia/Tokyo", 6),
+        ("UTC", None, 6),
+    ],
+)
+def test_a_daily_bar_never_sees_a_close_that_comes_after_its_own(zone, other_zone, first):
+    other = BY_DAY.tz_localize(other_zone)
+    expected = [6, 7, 8, 11, 12, 13] if first else [0, 6, 7, 8, 11, 12]
+    assert seen(DAYS.tz_localize(zone), other) == expected
+    assert seen(DAYS, other, calendar=Calendar(zone=zone)) == expected
+
+
+def test_tokyos_night_session_waits_for_new_yorks_close():
+    night = pd.date_range("2021-10-08 00:00", periods=4, freq="2h", tz="Asia/Tokyo")
+    assert seen(night, BY_DAY) == [6, 6, 6, 7]  # 16:15 on the 7th in New York is 05:15 or 06:15 there

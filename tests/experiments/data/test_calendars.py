@@ -134,8 +134,27 @@ def test_empty_closes_are_counted(posed, price_file):
 
 def test_a_file_with_no_header_takes_its_names_from_the_config(posed, price_file):
     file = price_file(pd.bdate_range("2020-01-01", periods=400), 0.01)
-    named = posed("hedging", file).table
+    named = posed("hedging", file).past.table
     file.write_text(file.read_text().split("\n", 1)[1])
     pd.testing.assert_frame_equal(
-        posed("hedging", file, {"data.header": ["date", "close", "volume"]}).table, named
+        posed("hedging", file, {"data.header": ["date", "close", "volume"]}).past.table, named
     )
+
+
+@pytest.mark.parametrize(
+    ("settings", "days_old"),
+    [
+        ({}, 0),
+        ({"data.exchange": "XTKS"}, 1),
+        ({"data.timezone": "Europe/Berlin"}, 1),
+        ({"data.timezone": "Asia/Tokyo", "data.reading.implied_volatility.timezone": "Asia/Tokyo"}, 0),
+    ],
+)
+def test_a_market_that_closes_before_new_york_sees_yesterdays_vix(posed, price_file, settings, days_old):
+    days = pd.bdate_range("2020-01-01", periods=400)
+    vix = price_file(days, 0.01, name="vix", level=20)
+    problem = posed("hedging", price_file(days, 0.01), {"data.implied_volatility": vix} | settings)
+    assert 100 * problem.past.table["implied_volatility"].iloc[-1] == pytest.approx(
+        pd.read_csv(vix)["close"].iloc[-1 - days_old]
+    )
+    assert any("closes after the prices" in note for note in problem.about()["cleaning"]) == bool(days_old)
