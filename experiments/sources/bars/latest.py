@@ -29,8 +29,8 @@ def latest_episode(
 
     task = setup.task
     new = read_for(episodes, setup, file, settings)
-    if fault := new.stale or new.mismatch:
-        raise ValueError(fault)
+    if new.stale:
+        raise ValueError(new.stale)
     table = new.table
     if new.facts.intraday:
         step, start, future = _rest_of_session(task, new, step)

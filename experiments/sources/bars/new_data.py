@@ -36,7 +36,6 @@ class NewPrices:
         calendar: that of the table's stamps.
         cleaning: notes on what was found in the file.
         stale: why the last bar has no implied volatility, if it has none.
-        mismatch: why the features are not those that the agent learned from, if they are not.
     """
 
     table: pd.DataFrame
@@ -44,7 +43,6 @@ class NewPrices:
     calendar: Calendar
     cleaning: list[str]
     stale: str | None
-    mismatch: str | None
 
 
 def read_for(episodes: BarEpisodes, setup: BarSetup, file: Path, settings: Document) -> NewPrices:
@@ -67,17 +65,18 @@ def read_for(episodes: BarEpisodes, setup: BarSetup, file: Path, settings: Docum
         wanted = "intraday" if trained.intraday else "daily"
         raise ValueError(f"{file}: this run needs {wanted} bars, and these are {own.spacing}")
 
-    mismatch = None
-    if trained.calendar and trained.calendar.spacing != own.spacing:
-        mismatch = f"this run was fitted on {trained.calendar.spacing} bars, and these are {own.spacing}"
-        if not own.intraday:
-            raise ValueError(f"{file}: {mismatch}")
+    features = setup.past.features if setup.past else None
+    # Slices of a session can be cut from bars of any length, but features are measured in bars.
+    if trained.calendar and trained.calendar.spacing != own.spacing and (features or not own.intraday):
+        raise ValueError(
+            f"{file}: this run was fitted on {trained.calendar.spacing} bars, and these are {own.spacing}; "
+            "give bars of the run's length, or train on these"
+        )
     facts = replace(trained, calendar=own if trained.calendar else None)
     calendar = own.plain if trained.calendar else replace(own.plain, hours=trained.hours)
-    features = setup.past.features if setup.past else None
     table = tabulate(dataset, features)
     notes = cleaning_notes(dataset)
-    return NewPrices(table, facts, calendar, notes, dataset.stale, mismatch if features else None)
+    return NewPrices(table, facts, calendar, notes, dataset.stale)
 
 
 def task_on_file(
@@ -104,8 +103,8 @@ def task_on_file(
     source = f"{file.name}, {dates_of(rows)}"
     if first:
         source += " (earlier rows were used in training)"
-    notes = [*new.cleaning, new.mismatch] if new.mismatch else new.cleaning
-    return task.replace(market=market, **assumed), about_history(source, rows, new.facts, market, notes)
+    about = about_history(source, rows, new.facts, market, new.cleaning)
+    return task.replace(market=market, **assumed), about
 
 
 def _simulated_facts(episodes: BarEpisodes, setup: BarSetup, dataset: Dataset) -> Facts:

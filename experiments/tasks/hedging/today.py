@@ -90,8 +90,8 @@ def from_file(setup: Setup, file: Path, settings: Document) -> Today:
     """The last row of a price file, read with any `[data]` `settings`."""
     task: Hedging = setup.task  # pyright: ignore[reportAssignmentType]
     new = read_for(BookEpisodes(), setup, file, settings)
-    if fault := new.stale or new.mismatch:
-        raise ValueError(fault)
+    if new.stale:
+        raise ValueError(new.stale)
     table = new.table
     last = table.iloc[-1]
     year = task.clock.days_per_year if setup.past else new.calendar.days_per_year

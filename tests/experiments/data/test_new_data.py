@@ -65,6 +65,12 @@ def test_sessions_are_known_in_longer_bars(posed, price_file, session_stamps):
     assert market.days.tolist() == problem.task().market.days.tolist()
 
 
+def test_features_are_never_taken_from_bars_of_another_length(posed, price_file, session_stamps):
+    run = Run(posed("liquidation", price_file(session_stamps((9.5, 16))), {"features": {}}), None)
+    with pytest.raises(ValueError, match="fitted on 5-minute bars, and these are 15-minute"):
+        task_on_file(run, price_file(session_stamps((9.5, 16), minutes=15), name="longer"), {})
+
+
 def test_another_markets_hours_and_other_spacings_are_refused(posed, price_file, session_stamps):
     sessions = Run(posed("liquidation", price_file(session_stamps((9.5, 16)))), None)
     with pytest.raises(ValueError, match=r"08:00-16:30.*data\.timezone"):
