@@ -45,11 +45,8 @@ def qualifications(result: Evaluation) -> list[str]:
     if optimum := result.get("optimum"):
         lines.append(f"optimal: {optimum['method']}; it minimises {optimum['objective']}.")
     if bound := result.get("hindsight"):
-        figure = bound["bounds"].replace("_", " ")
-        size = _size(bound, scale_of(result), percent=figure == "trading cost")
-        side = "above" if bound["gap"] >= 0 else "below"
         lines.append(f"hindsight sees the future, so no policy could follow it: {bound['method']}.")
-        lines.append(f"The agent's {figure} is {side} hindsight's by {size}.")
+        lines.append(_against_hindsight(bound, bound["bounds"].replace("_", " "), scale_of(result)))
     if "unvisited" in result:
         share = result["unvisited"]
         lines.append(f"{share:.3%} of the agent's decisions were in states that training did not cover.")
@@ -88,6 +85,8 @@ def _learning(result: Evaluation) -> list[str]:
     share = result.get("unvisited", 0.0) if falls_back else 0.0
     folds = result.get("folds", [])
     unlearned = sum(not fold.get("learned", True) for fold in folds)
+    if share > MOSTLY and result.get("kept_round") != 0:
+        return [f"The agent has not learned: its classical fallback took {share:.0%} of the decisions."]
     if result.get("learned") is False:
         where = f" in {unlearned} of {len(folds)} folds" if folds else ""
         if falls_back and result.get("kept_round"):
@@ -96,8 +95,6 @@ def _learning(result: Evaluation) -> list[str]:
             ]
         kept = "its classical fallback" if falls_back else "its starting policy"
         return [f"The agent has not learned{where}: training did not improve on {kept}, which is what plays."]
-    if share > MOSTLY:
-        return [f"The agent has not learned: its classical fallback took {share:.0%} of the decisions."]
     if share > PARTLY:
         return [f"The agent has learned only in part: its classical fallback took {share:.0%} of decisions."]
     if result.get("kept_round") == 0:
@@ -110,6 +107,14 @@ def _against(result: Evaluation, name: str, whom: str) -> str:
     row = result["policies"][name]
     assert "agent_gap" in row
     return _compared("The agent", row["agent_gap"], whom, scale_of(result), percent=clear_of_zero(row))
+
+
+def _against_hindsight(gap: Gap, figure: str, scale: float) -> str:
+    if abs(gap["gap"]) <= IDENTICAL * abs(scale):
+        return f"The agent's {figure} is the same as hindsight's."
+    side = "above" if gap["gap"] > 0 else "below"
+    size = _size(gap, scale, percent=figure == "trading cost")
+    return f"The agent's {figure} is {side} hindsight's by {size}."
 
 
 def clear_of_zero(row: Row) -> bool:

@@ -16,6 +16,7 @@ from ...envs.rollout import Episodes
 from ..evaluation.lineup import Lineup, line_up
 from ..evaluation.results import Evaluation, Scores
 from ..evaluation.scoring import Played, play_all, score
+from ..evaluation.verdict import MOSTLY
 from ..rows import AGENT, FALLBACK
 from ..sources.protocol import About, HasGroups, Span
 from .config import MAX_EPISODES, RunConfig
@@ -70,12 +71,13 @@ def evaluate(
         about = run.problem.about(span)
     count, note = episode_count(task, episodes, run.config.episodes)
     draws = stream(seed, TEST if span == "test" else VALIDATION)
-    result = judge(run.config, hold_contest(run, Episodes(task, count, draws), policies), about)
+    contest = hold_contest(run, Episodes(task, count, draws), policies)
+    result = judge(run.config, contest, about)
     for assumption, other in run.problem.kit.alternatives(task).items():
         scores = _scores(hold_contest(run, Episodes(other, count, draws), policies))
         result.setdefault("alternatives", {})[assumption] = scores
     if AGENT in result["policies"]:
-        result["learned"] = run.agent.learned
+        result["learned"] = has_learned(run.agent, contest)
         result["kept_round"] = run.agent.best_round
     if note:
         result["notes"] = [note]
@@ -88,6 +90,12 @@ def hold_contest(run: Run, episodes: Episodes, only: Sequence[str] | None = None
     lineup = line_up(episodes.task, entrant.policies, run.problem.fitted.tuned, only)
     played = play_all(episodes, lineup.policies)
     return Contest(episodes.task, lineup, played, entrant.unvisited, groups_of(episodes))
+
+
+def has_learned(agent: Agent, contest: Contest) -> bool:
+    """Whether training improved the agent, and its classical fallback left it most of the decisions."""
+    falls_back = isinstance(agent, FallsBack) and agent.fallback_policy() is not None
+    return agent.learned and not (falls_back and (contest.unvisited or 0) > MOSTLY)
 
 
 def groups_of(episodes: Episodes) -> Array | None:

@@ -12,7 +12,7 @@ from ..evaluation.scoring import Played, score
 from ..rows import AGENT
 from ..sources.protocol import About, WalksForward
 from .config import MAX_EPISODES, RunConfig
-from .contest import Contest, hold_contest, judge
+from .contest import Contest, has_learned, hold_contest, judge
 from .problem import pose
 from .run import Run
 
@@ -48,7 +48,7 @@ def walk_forward(config: RunConfig, folds: int = 4, *, progress: bool = False) -
                 "from": block.first_date,
                 "to": block.last_date,
                 "objective": {name: row["objective"] for name, row in policies.items()},
-                "learned": run.agent.learned,
+                "learned": has_learned(run.agent, contest),
             }
         )
     about: About = {"source": f"{folds} walk-forward folds, {rows[0]['from']} to {rows[-1]['to']}"}

@@ -100,6 +100,19 @@ def test_a_classical_fallback_does_not_pass_for_learning(tmp_path):
     assert findings(first_fit)[0].startswith("The agent has not learned beyond its first fit")
 
 
+def test_a_table_has_not_learned_episodes_that_its_fallback_plays(tmp_path, monkeypatch):
+    run = train(read_config("liquidation", QUICK), tmp_path)
+    monkeypatch.setattr(type(run.agent), "learned", True)
+    result = evaluate(run)
+    assert result["unvisited"] > 0.95 and result["learned"] is False
+
+
+def test_float_noise_is_no_gap_to_hindsight():
+    result = scored(sessions(32), "twap")
+    result["hindsight"]["gap"] = -1e-12
+    assert "trading cost is the same as hindsight's." in table(result)
+
+
 def test_an_agent_that_lost_says_so_before_it_trades():
     task = make_task("qdesk/Liquidation-v0")
     assert "lost to almgren-chriss" in warnings_for_act(scored(task, "sell-at-once"))[0]
