@@ -26,3 +26,12 @@ outside/bin/qdesk presets hedging
 install "$scratch"/qdesk-*.whl
 outside/bin/qdesk train hedging-history --set agent.timesteps=50000 --out run
 outside/bin/qdesk report run
+
+
+# mypy sees each package's types only through its own py.typed, since `qdesk` is a namespace.
+outside/bin/python -m pip install --quiet --disable-pip-version-check mypy
+for folder in agents envs experiments preprocessing storage unsupervised; do
+  echo "import qdesk.$folder"
+done > typed.py
+echo 'count: int = qdesk.envs.Hedging()  # type: ignore[assignment]' >> typed.py
+outside/bin/python -m mypy --warn-unused-ignores typed.py

@@ -126,3 +126,10 @@ def test_every_package_is_installed():
         path.parent.relative_to(ROOT) for name in MAY_IMPORT for path in (ROOT / name).rglob("__init__.py")
     ]
     assert set(listed) == {".".join(("qdesk", *folder.parts)) for folder in folders}
+
+
+def test_every_package_ships_its_types():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    assert {"py.typed", "*.pyi"} <= set(settings["package-data"]["*"])
+    for folder in settings["package-dir"].values():
+        assert (ROOT / folder / "py.typed").exists(), folder

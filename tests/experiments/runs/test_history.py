@@ -8,6 +8,7 @@ import pytest
 
 from qdesk.experiments import evaluate, load, read_config, train
 from qdesk.experiments.act.trade import act
+from qdesk.experiments.cli import main
 
 
 def write_minutes(path, days=30, until=78):
@@ -100,3 +101,22 @@ def test_spy_with_vix_beats_delta_hedging_by_a_quarter(data):
     files = {"data.file": data / "SPY.csv", "data.implied_volatility": data / "vix-daily.csv"}
     rows = evaluate(train(read_config("hedging-history", files)))["policies"]
     assert rows["agent"]["objective"] < 0.75 * rows["delta"]["objective"]
+
+
+def test_a_config_names_the_columns_of_a_metatrader_file(tmp_path):
+    days = pd.bdate_range("2020-01-01", periods=500)
+    closes = 1.1 * np.exp(np.random.default_rng(0).normal(0, 0.005, len(days)).cumsum()).round(4)
+    rows = [
+        f"{day:%Y.%m.%d},00:00,{close},{close + 0.01},{close - 0.01},{close},{4000 + day.day}"
+        for day, close in zip(days, closes, strict=True)
+    ]
+    (tmp_path / "EURUSD.csv").write_text("\n".join(rows))
+    config = tmp_path / "run.toml"
+    config.write_text(
+        'preset = "hedging-history"\nagent = "td"\n[td]\ntimesteps = 1000\nrounds = 1\n'
+        '[data]\nfile = "EURUSD.csv"\nheader = ["date", "time", "open", "high", "low", "close", "volume"]\n'
+    )
+    run = str(tmp_path / "run")
+    assert main(["train", str(config), "--out", run]) == 0
+    np.testing.assert_allclose(load(run).problem.past.table["price"].iloc[-100:], closes[-100:])
+    assert main(["act", run, "--data", str(tmp_path / "EURUSD.csv"), "--step", "0", "--position", "0"]) == 0
