@@ -96,12 +96,8 @@ def sections_of(
         scores.distributions(sample, result),
         scores.cost_and_risk(sample, result),
     ]
-    what = [
-        *kit_for(sample.task).figures(sample),
-        regime_profiles(past),
-        regime_trading(sample),
-        regime_history(past),
-    ]
+    regimes = regime_profiles(past) or regime_trading(sample)
+    what = [*kit_for(sample.task).figures(sample), regimes, regime_history(past)]
     return {
         "How well it did": [panel for panel in how_well if panel],
         "What it does": [panel for panel in what if panel],

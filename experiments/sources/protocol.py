@@ -201,7 +201,7 @@ class HasRegimeHistory(Protocol):
 
 @runtime_checkable
 class HasRegimeProfiles(Protocol):
-    """A past whose report shows what each regime is."""
+    """A past whose report shows what each regime is. Its kit draws the trading in each."""
 
     def regime_profiles(self) -> pd.DataFrame | None:
         """A row for each regime, with each indicator's mean in it, in standard deviations from the usual."""

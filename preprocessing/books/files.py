@@ -130,6 +130,7 @@ def _pairs(path: Path, symbol: str | None) -> list[tuple[Path, Path | None]]:
     if not path.is_dir():
         return [pair for pair in found if path in pair]
 
+    found = [pair for pair in found if not _is_beside_messages(pair[0], files)]
     symbols = sorted({name for file, _ in found if (name := _symbol_in_name(file))})
     if symbol is None and len(symbols) > 1:
         raise ValueError(f"it holds several instruments; pass symbol= with one of {listing(symbols)}")
@@ -143,6 +144,14 @@ def _pairs(path: Path, symbol: str | None) -> list[tuple[Path, Path | None]]:
 
 def _is_data(path: Path) -> bool:
     return path.suffix.lower() in _DATA_SUFFIXES and not _NOT_DATA.search(path.name) and path.is_file()
+
+
+def _is_beside_messages(path: Path, files: list[Path]) -> bool:
+    """Whether a file is some other view of a LOBSTER day whose messages are there too."""
+    day = _LOBSTER_NAME.match(path.name)
+    if not day or "message" in path.name:
+        return False
+    return any(file.name.startswith(day[0]) and "message" in file.name for file in files)
 
 
 def _bare_name(path: Path) -> str:

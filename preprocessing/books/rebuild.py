@@ -86,9 +86,9 @@ def _rebuild(
     for row, stop in enumerate(stops):
         for event in range(start, stop):
             kind = kinds[event]
-            side = np.int64(sides[event])
-            price = np.int64(prices[event])
-            size = np.int64(amounts[event])
+            side = sides[event]
+            price = prices[event]
+            size = amounts[event]
             if kind == Kind.TRADE and side == NO_SIDE and counts[0] and counts[1]:
                 twice_mid = ranks[0, counts[0] - 1] - ranks[1, counts[1] - 1]
                 side = np.sign(twice_mid - 2 * price)

@@ -203,7 +203,9 @@ def _as_text(file: IO[bytes]) -> Iterator[bytes]:
         return
 
     written = io.BytesIO()
-    transcoder = databento_dbn.Transcoder(written, databento_dbn.Encoding.CSV, databento_dbn.Compression.NONE)
+    transcoder = databento_dbn.Transcoder(
+        written, databento_dbn.Encoding("csv"), databento_dbn.Compression("none")
+    )
     while content:
         transcoder.write(content)
         transcoder.flush()

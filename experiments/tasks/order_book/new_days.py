@@ -26,7 +26,8 @@ def task_on_days(setup: Setup[BookRecipe, BookPast], path: Path, settings: Docum
     past = setup.past
     if past is None or setup.recipe.data is None:
         raise ValueError("--data needs a run that was trained on an order book's history")
-    book = read(BookData(**setup.recipe.data.model_dump() | settings | {"file": str(path)}))
+    reading: Document = {**setup.recipe.data.model_dump(), **settings, "file": str(path)}
+    book = read(BookData(**reading))
     used_until = past.spans["validation"][-1].closes
     used = [day for day in from_table(past.table, past.record.days) if day.opens < used_until]
 

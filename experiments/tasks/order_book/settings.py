@@ -11,6 +11,7 @@ from ...features.settings import LIMIT, FeatureConfig
 from ...sources.protocol import Recipe
 
 Share = Annotated[float, Field(gt=0, lt=1)]
+Regimes = Annotated[int, Field(ge=1, le=LIMIT)] | Literal["validation", "elbow", "silhouette"]
 _ROUNDING = 1e-6
 _FOR_A_BOOK = {"indicators", "scaler", "components", "regimes", "metric", "anomaly"}
 
@@ -39,14 +40,12 @@ class BookFeatureConfig(FeatureConfig):
     """What the agent is told about the book. `indicators` are columns of `book_indicators`."""
 
     components: Annotated[int, Field(ge=1)] | Share = 2  # a third diluted the imbalance on validation days
-    regimes: Annotated[int, Field(ge=1, le=LIMIT)] | Literal["validation", "elbow", "silhouette"] = (
-        "validation"  # pyright: ignore[reportIncompatibleVariableOverride]
-    )
+    regimes: Regimes = "validation"  # pyright: ignore[reportIncompatibleVariableOverride]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for name in self.model_dump(exclude_defaults=True).keys() - _FOR_A_BOOK:
-            raise ValueError(f"{name} is for price bars, and does not apply to an order book")
+        if others := self.model_dump(exclude_defaults=True).keys() - _FOR_A_BOOK:
+            raise ValueError(f"{min(others)} is for price bars, and does not apply to an order book")
         return self
 
 

@@ -109,6 +109,15 @@ def test_lobster_with_a_header_in_another_order(saved, write):
     assert same(events_of(write({name: backwards})), events_of(write({name: lines})))
 
 
+def test_a_folder_of_several_stocks(saved, write):
+    [(name, lines)] = saved["lobster"].items()
+    others = {name.replace("XYZ", "ABC"): lines[:50], name.replace("message", "top_of_book"): ["1,2,3,4"]}
+    folder = write({name: lines} | others)
+    with pytest.raises(ValueError, match="pass symbol= with one of 'ABC', 'XYZ'"):
+        read_book(folder)
+    assert same(events_of(folder, symbol="XYZ"), events_of(folder / name))
+
+
 def test_dbn_and_raw_csv_equal_pretty_csv(saved, write):
     folder = write(saved["mbo"])
     expected = events_of(folder)
