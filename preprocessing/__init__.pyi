@@ -12,6 +12,7 @@ from .cleaning.tables import unify_spellings as unify_spellings
 from .cleaning.tables import unify_units as unify_units
 from .forecast import VolatilityForecast as VolatilityForecast
 from .joining import join_known as join_known
+from .options.read import read_options as read_options
 from .reading.prices import read_prices as read_prices
 from .reading.tables import read_table as read_table
 from .scaling import make_scaler as make_scaler

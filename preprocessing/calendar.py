@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,9 @@ from .hours import (
     read_session,
     to_minutes,
 )
+
+if TYPE_CHECKING:
+    from exchange_calendars import ExchangeCalendar
 
 YEAR_BY_WEEKDAYS = {6: 302, 7: 365}
 """Trading days in a year, for markets that open on more than five days of the week."""
@@ -218,16 +221,21 @@ class Calendar:
         )
 
 
-def exchange_session(exchange: str, day: pd.Timestamp | None = None) -> tuple[str, Hours]:
-    """An exchange's zone, and its usual hours in the month up to `day` (by default, today)."""
+def listed_calendar(exchange: str, start: pd.Timestamp, end: pd.Timestamp) -> "ExchangeCalendar":
+    """An exchange's published sessions between two days."""
     import exchange_calendars
     from exchange_calendars.errors import InvalidCalendarName
 
-    end = (day or pd.Timestamp.today()).tz_localize(None).normalize()
     try:
-        listed = exchange_calendars.get_calendar(exchange, start=end - 30 * DAY, end=end)
+        return exchange_calendars.get_calendar(exchange, start=start, end=end)
     except InvalidCalendarName:
         raise ValueError(f"unknown exchange {exchange!r}; give a code such as XNYS, XLON or XTKS") from None
+
+
+def exchange_session(exchange: str, day: pd.Timestamp | None = None) -> tuple[str, Hours]:
+    """An exchange's zone, and its usual hours in the month up to `day` (by default, today)."""
+    end = (day or pd.Timestamp.today()).tz_localize(None).normalize()
+    listed = listed_calendar(exchange, end - 30 * DAY, end)
     bells = listed.schedule[["open", "break_start", "break_end", "close"]].dropna(axis=1, how="all")
     times = [bells[name].dt.tz_convert(listed.tz).dt.strftime("%H:%M").mode().iloc[0] for name in bells]
     return str(listed.tz), tuple(zip(times[::2], times[1::2], strict=True))
