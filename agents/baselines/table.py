@@ -2,12 +2,13 @@
 
 from functools import singledispatch
 
-from ...envs import Liquidation, Task
+from ...envs import Hedging, Liquidation, Task
 from ...envs.rollout import Episodes, Rule
 from ..optima.liquidation import best_fixed_schedule
 from .hedging import hedging_baselines, tune_hedging
 from .liquidation import liquidation_baselines, tune_liquidation
 from .order_book import order_book_baselines, tune_order_book
+from .regressions import fit_regressions, regression_rules
 from .tuning import Tuned
 
 
@@ -43,8 +44,16 @@ def _with_best_fixed(task: Liquidation, tuned: Tuned | None = None) -> dict[str,
     return rules
 
 
-baselines.register(hedging_baselines)
+@baselines.register
+def _with_regressions(task: Hedging, tuned: Tuned | None = None) -> dict[str, Rule]:
+    return hedging_baselines(task, tuned) | regression_rules(task, tuned or {})
+
+
+@tuned_parameters.register
+def _with_fitted_regressions(task: Hedging, training: Episodes) -> Tuned:
+    return tune_hedging(task, training) | fit_regressions(task)
+
+
 baselines.register(order_book_baselines)
-tuned_parameters.register(tune_hedging)
 tuned_parameters.register(tune_liquidation)
 tuned_parameters.register(tune_order_book)

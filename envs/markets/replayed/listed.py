@@ -1,0 +1,201 @@
+"""Listed contracts, replayed at their own prices."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from ...core.tape import Array, Tape
+from ...instruments import Instrument, Option, Quote
+from ...instruments.valuation import Valuation
+from .quoted import (
+    FEWEST_DAYS,
+    SHAPE_YEARS,
+    SPOT,
+    Contract,
+    OneDayMoves,
+    Pricing,
+    QuotedHistory,
+    plain_option,
+)
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FURTHEST_STRIKE = 0.05
+"""Of the underlying's price: a listed strike further than this from a leg's does not stand for it."""
+VOLATILITIES = (0.005, 5.0)
+"""A price that implies none between these has no implied volatility."""
+_HALVINGS = 40  # of that range, which leave an error of 5e-12
+_NEAR_THE_MONEY = 1.5  # s.d. of the price: the strikes that a day's shape is fitted to
+_RIDGE = 1e-6  # gives a slope of 0 on a day with one expiry, and a skew of 0 with one strike
+NONE = -1
+
+
+def implied_volatility(contract: Contract, price: Array, pricing: Pricing) -> Array:
+    """By bisection, in place of the contract's own. NaN where no volatility gives the price."""
+
+    def is_too_cheap(volatility: Array) -> Array:
+        return contract._replace(volatility=volatility).quote(pricing).value < price
+
+    low, high = (np.full(len(price), limit) for limit in VOLATILITIES)
+    is_within = is_too_cheap(low) & ~is_too_cheap(high)
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        rises = is_too_cheap(middle)
+        low = np.where(rises, middle, low)
+        high = np.where(rises, high, middle)
+    return np.where(is_within, (low + high) / 2, np.nan)
+
+
+class Listings(NamedTuple):
+    """A chain as arrays, with an entry for each contract and day, in that order."""
+
+    contract: Array
+    day: Array
+    sign: Array
+    strike: Array
+    days_left: Array
+    spot: Array
+    price: Array
+    half_spread: Array
+    volatility: Array
+    """Implied by that day's price, or NaN."""
+
+    @classmethod
+    def of(cls, chain: "DataFrame", pricing: Pricing) -> Self:
+        """From the table that `read_options` gives."""
+        contract, _ = chain["contract"].factorize()
+        day, _ = chain.index.factorize(sort=True)
+        order = np.lexsort((day, contract))
+        names = ["strike", "days_left", "underlying", "price", "bid", "ask"]
+        strike, days_left, spot, price, bid, ask = chain[names].to_numpy(float)[order].T
+        sign = np.where((chain["kind"] == "call").to_numpy(bool)[order], 1.0, -1.0)
+        volatility = np.empty(len(chain))
+        for side in (1.0, -1.0):
+            rows = sign == side
+            terms = Contract(spot[rows], strike[rows], days_left[rows] / pricing.days_per_year, 0.0, side)
+            volatility[rows] = implied_volatility(terms, price[rows], pricing) if rows.any() else np.nan
+        half_spread = np.nan_to_num(ask - bid) / 2
+        return cls(contract[order], day[order], sign, strike, days_left, spot, price, half_spread, volatility)
+
+    def within(self, days: slice) -> Self:
+        """The entries of a run of days, which are then counted from its start."""
+        rows = (days.start <= self.day) & (self.day < days.stop)
+        return self._make(column[rows] for column in self)._replace(day=self.day[rows] - days.start)
+
+    def shape(self, days: int, pricing: Pricing) -> dict[str, Array]:
+        """Each day's `level`, `slope` and `skew`, by least squares on its options near the money."""
+        root_years = np.sqrt(np.maximum(self.days_left, 1) / pricing.days_per_year)
+        below = np.log(self.spot / self.strike) / (self.volatility * root_years)
+        rows = (np.abs(below) < _NEAR_THE_MONEY) & (self.days_left >= FEWEST_DAYS)
+        short, long = np.sqrt(SHAPE_YEARS)
+        along = (np.minimum(root_years, long) - short) / (long - short)
+        terms = np.column_stack([np.ones(len(below)), along, below])[rows]
+        squares = np.tile(np.diag([0, _RIDGE, _RIDGE]), (days, 1, 1))
+        products = np.zeros((days, 3))
+        np.add.at(squares, self.day[rows], terms[:, :, None] * terms[:, None, :])
+        np.add.at(products, self.day[rows], terms * self.volatility[rows, None])
+        level, slope, skew = (np.linalg.pinv(squares) @ products[:, :, None])[:, :, 0].T
+        is_fitted = level > VOLATILITIES[0]
+        fitted = {"level": level, "slope": slope, "skew": skew}
+        return {name: np.where(is_fitted, values, np.nan) for name, values in fitted.items()}
+
+
+class ListedHistory(QuotedHistory):
+    """Windows of days on which each leg is a listed contract, marked at its own price.
+
+    A leg takes the first expiry that is at least its `days` away, and then the nearest strike, among the
+    contracts that have an implied volatility on the first day. It is opened and closed across its spread,
+    and settled if it expires. On a day with no price it is marked at its last implied volatility.
+
+    Args:
+        bars: a row for each day, with `price`, `level`, any `broken`, and the `observed` columns.
+        listings: by those rows.
+        legs: the env's book. A day on which one has no contract starts no episode.
+        steps: decisions in an episode, `every` days apart.
+        pricing: as the env has it.
+        rescale: the price at which each episode starts.
+    """
+
+    def __init__(
+        self,
+        bars: "DataFrame",
+        listings: Listings,
+        legs: Sequence[Instrument],
+        steps: int,
+        *,
+        pricing: Pricing = Pricing(),  # noqa: B008
+        every: int = 1,
+        observed: Sequence[str] = (),
+        rescale: float = SPOT,
+    ) -> None:
+        super().__init__(bars, steps, pricing=pricing, every=every, observed=observed, rescale=rescale)
+        self.listings = listings
+        self._days = len(bars)
+        self._keys = listings.contract * self._days + listings.day
+        entries = np.arange(len(listings.day))
+        self._last_implied = np.maximum.accumulate(np.where(np.isnan(listings.volatility), 0, entries))
+        self._chosen = {leg: self._choose(plain_option(leg), rescale) for leg in legs}
+        is_listed = np.all([chosen[self.starts] != NONE for chosen in self._chosen.values()], axis=0)
+        if not is_listed.any():
+            raise ValueError(
+                "no day lists a contract for every leg, with at least its days to expiry and a strike "
+                f"within {FURTHEST_STRIKE:.0%} of the price from its own"
+            )
+        self.starts = self.starts[is_listed]
+        self.rows = len(self.starts)
+        self.left_out += int((~is_listed).sum())
+
+    def _choose(self, leg: Option, rescale: float) -> Array:
+        """The contract that stands for a leg from each day on, or `NONE`."""
+        listings = self.listings
+        distance = np.abs(listings.strike / listings.spot - leg.struck_at(rescale) / rescale)
+        suits = (listings.sign == leg.sign) & (listings.days_left >= self.days_of(leg))
+        rows = np.flatnonzero(suits & (distance <= FURTHEST_STRIKE) & ~np.isnan(listings.volatility))
+        rows = rows[np.lexsort((listings.strike[rows], distance[rows], listings.days_left[rows]))]
+        days, best = np.unique(listings.day[rows], return_index=True)
+        chosen = np.full(self._days, NONE)
+        chosen[days] = listings.contract[rows[best]]
+        return chosen
+
+    def _entries(self, leg: Instrument, tape: Tape) -> tuple[Array, Array, Array]:
+        """At each step: the contract's latest entry, its age in days, and the tape's price over the real."""
+        if leg not in self._chosen:
+            raise ValueError("these listed contracts were chosen for another book, and for no hedge option")
+        day = tape["day"].astype(int)
+        entry = np.searchsorted(self._keys, self._chosen[leg][day[:1]] * self._days + day, side="right") - 1
+        return entry, day - self.listings.day[entry], tape["price"][:1] / self.columns["price"][day[:1]]
+
+    def contract(self, leg: Option, tape: Tape) -> Contract:
+        listings = self.listings
+        entry, age, scale = self._entries(leg, tape)
+        years = np.maximum(listings.days_left[entry] - age, 0) / self.pricing.days_per_year
+        volatility = listings.volatility[self._last_implied[entry]]
+        return Contract(tape["price"], listings.strike[entry] * scale, years, volatility, leg.sign)
+
+    def leg_quote(self, leg: Instrument, market: Valuation, tape: Tape) -> Quote:
+        """The value is the contract's own price. Its Greeks, and what a bump does, are Black-Scholes'."""
+        quote = super().leg_quote(leg, market, tape)
+        contract = self.contract(plain_option(leg), tape)
+        entry, age, scale = self._entries(leg, tape)
+        price = self.listings.price[entry] * scale
+        is_live = contract.years > 0
+        unexplained = np.where((age == 0) & is_live, price - contract.quote(self.pricing).value, 0)
+        closing = min(round(self.days_of(leg) / self.every), self.steps)
+        crossed = np.zeros((self.steps + 1, 1))
+        crossed[0] = np.sign(leg.quantity)  # a buyer pays the ask, and later gets the bid
+        crossed[closing] = -np.sign(leg.quantity)
+        quoted = np.where(np.isnan(price), self._last_implied[entry], entry)
+        half_spread = self.listings.half_spread[quoted] * scale * is_live
+        return quote._replace(value=quote.value + np.nan_to_num(unexplained) + crossed * half_spread)
+
+    def one_day_moves(self, sign: float) -> OneDayMoves:
+        listings = self.listings
+        rows = np.flatnonzero((np.diff(listings.contract) == 0) & (np.diff(listings.day) == 1))
+        is_priced = ~np.isnan(listings.volatility[rows] + listings.price[rows + 1])
+        rows = rows[is_priced & (listings.sign[rows] == sign) & self.sound[listings.day[rows]]]
+        years = listings.days_left[rows] / self.pricing.days_per_year
+        today = Contract(listings.spot[rows], listings.strike[rows], years, listings.volatility[rows], sign)
+        move = np.diff(listings.spot)[rows]
+        return OneDayMoves.of(today, self.pricing, move, np.diff(listings.price)[rows], listings.day[rows])
