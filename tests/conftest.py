@@ -46,3 +46,24 @@ def write_book():
         return folder
 
     return write
+
+
+@pytest.fixture(scope="session")
+def write_surface():
+    """Writes an invented five-factor surface whose level rises as the index falls, the same on any NumPy."""
+
+    def write(path, days=600, seed=0, start="2015-01-05"):
+        rng = np.random.RandomState(seed)
+        shocks = rng.standard_normal((3, days))
+        fear = np.zeros(days)
+        for day in range(1, days):
+            fear[day] = 0.97 * fear[day - 1] - 0.008 * shocks[0, day] + 0.003 * shocks[1, day]
+        index = 2000 * np.exp((0.011 * shocks[0]).cumsum())
+        dates = np.busday_offset(start, np.arange(days))
+        lines = ["date,beta_1,beta_2,beta_3,beta_4,beta_5,spx"]
+        for date, level, skew, price in zip(dates, fear, 0.2 + 0.01 * shocks[2], index, strict=True):
+            lines.append(f"{date},{0.2 + level / 2:.5f},{level:.5f},{skew:.5f},0.005,-0.02,{price:.2f}")
+        path.write_text("\n".join(lines))
+        return path
+
+    return write

@@ -8,6 +8,7 @@ from gymnasium.envs.registration import EnvSpec
 from ...envs import TASKS, SingleEnv, Task, make_task
 from ...envs.core.batch import Batch
 from ...envs.core.config import Config, unknown
+from ...envs.instruments.marks import QuotesOptions
 from ...envs.markets import MARKETS, Featured, Market, Paths, Replay, draw
 from ...storage.envelope import Document
 from ..tasks.registry import kit_for
@@ -33,6 +34,8 @@ def describe(env: SingleEnv) -> tuple[Document | None, bool]:
     if task.engine():  # the tape alone does not rebuild its market
         if isinstance(task.market, Config):
             return settings | {"market": _given_settings(task.market)}, False
+        return None, False
+    if isinstance(task.market, QuotesOptions):  # nor does it hold the prices of options
         return None, False
     del settings["market"]
     return settings, True

@@ -26,10 +26,13 @@ def invented_prices(path):
 
 
 @pytest.mark.parametrize("name", PRESETS)
-def test_preset(name, golden_rewards, tmp_path, write_book):
+def test_preset(name, golden_rewards, tmp_path, write_book, write_surface):
     config = read_config(name)
     if name == "book-history":
         config = read_config(name, {"data.file": write_book(tmp_path, minutes=3), "features": False})
+        env = SingleEnv(pose(config).task())
+    elif name == "hedging-surface":
+        config = read_config(name, {"data.file": write_surface(tmp_path / "surface.csv"), "agent": "td"})
         env = SingleEnv(pose(config).task())
     elif config.data:
         config = read_config(name, {"data.file": invented_prices(tmp_path / "prices.csv")})
@@ -37,5 +40,5 @@ def test_preset(name, golden_rewards, tmp_path, write_book):
     else:
         env = gym.make(**config.env)
     golden_rewards(env, f"{name}.json")
-    if name != "book-history":  # a golden file does not hold a book's events
+    if name not in ("book-history", "hedging-surface"):  # a golden file holds no events or surfaces
         assert check(Path(__file__).with_name(f"{name}.json")) is None

@@ -9,9 +9,9 @@ from ....envs.hedging.units import ASSUMED_VOLATILITY
 from ....storage.envelope import Document
 from ...kit.columns import Columns, Percentage
 from ...kit.kit import Kit
-from ...sources.bars.source import BarSource
 from .acting import BookActing
 from .episodes import BookEpisodes
+from .source import HedgingSource
 
 if TYPE_CHECKING:
     from ...figures.canvas import Panel
@@ -32,7 +32,7 @@ def _with_marks_stated(env: Document, columns: Collection[str]) -> Document:
 
 
 HEDGING = Kit(
-    source=BarSource(BookEpisodes()),
+    source=HedgingSource(BookEpisodes()),
     acting=BookActing(),
     columns=Columns(y_unit=Percentage(base="premium", when="percent_of_premium", words="% of the premium")),
     textbook="delta",

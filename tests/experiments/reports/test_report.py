@@ -19,7 +19,9 @@ from qdesk.experiments.reports.sample import sample_of, validation_episodes
 SMALL = {"episodes": 300, "agent.timesteps": 2000, "agent.rounds": 1, "env.steps": 4}
 SCORES = {"Gap to each policy", "Learning curve", "Cost distributions", "Cost against risk", "Policy map"}
 BOOK = {"env.book": ["put", "digital-call"], "env.hedge_option": {"kind": "call", "days": 40}}
-CASES = {name: (name, {"agent": "td"}) for name in PRESETS if name != "book-history"} | {
+CASES = {
+    name: (name, {"agent": "td"}) for name in PRESETS if name not in ("book-history", "hedging-surface")
+} | {
     "fitted-q": ("liquidation-signal", {"env.side": "buy"}),
     "mc-book": ("hedging", {"agent": "mc"} | BOOK),
     "dqn-one-step": ("hedging", {"agent": "dqn", "env.steps": 1}),

@@ -15,7 +15,7 @@ from qdesk.experiments.runs.problem import pose
 
 
 @pytest.mark.parametrize(
-    "preset", [name for name in PRESETS if name != "book-history"]
+    "preset", [name for name in PRESETS if name not in ("book-history", "hedging-surface")]
 )  # no data comes with it
 def test_every_preset_trains_and_reopens_after_a_move(preset, tmp_path, qdesk, flags):
     status, printed = qdesk("train", preset, *flags, "--out", tmp_path / "a")

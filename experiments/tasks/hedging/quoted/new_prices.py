@@ -1,0 +1,42 @@
+"""`evaluate --data`: a run's task on option prices that it has not seen."""
+
+from pathlib import Path
+
+from .....envs import Task
+from .....preprocessing.calendar import Calendar
+from .....storage.envelope import Document
+from ....data.settings import DataConfig
+from ....sources.bars.seen import first_unseen
+from ....sources.bars.settings import BarRecipe
+from ....sources.protocol import About, Setup
+from .fitting import read
+from .past import QuotedPast, about_days
+from .prices import Prices, daily
+
+_RUN_SETTINGS = {"timezone", "exchange"}
+"""These belong to the market. How to read a file belongs to that file."""
+
+
+def task_on_prices(setup: Setup[BarRecipe, QuotedPast], path: Path, settings: Document) -> tuple[Task, About]:
+    """The task on the days at `path`, less any that the run trained or validated on."""
+    past = setup.past
+    data = setup.recipe.data
+    assert past
+    assert data
+    kept = data.model_dump(include=None if data.file == str(path.resolve()) else _RUN_SETTINGS)
+    file = read(DataConfig(**kept | settings | {"file": str(path)}), past.env)
+    prices = Prices(file.table, past.prices.book)
+
+    used = daily(past.table).iloc[: past.days("validation").stop]
+    first = first_unseen(used.loc[:, "price"], prices.bars.loc[:, "price"], Calendar.read(used))
+    if first == len(prices.bars):
+        raise ValueError(f"the run trained or validated on all of {path}; give it later days")
+    notes = list(file.cleaning)
+    if first:
+        notes.append(f"days left out because the run has seen them: {first:,}")
+    days = slice(first, len(prices.bars))
+    try:
+        market = prices.market(days, past.state, past.record.spot)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return setup.task.replace(market=market), about_days(path.name, prices, days, market, notes)
