@@ -6,15 +6,18 @@ python scripts/any_contract.py [--seed N] [--contracts N] [--run DIR]
 import argparse
 import time
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from qdesk.agents import baselines, optimum
 from qdesk.agents.baselines.tuning import scorer
+from qdesk.envs import Hedging
 from qdesk.envs.core.draws import Draw, Value
 from qdesk.envs.rollout import Episodes, Rule
 from qdesk.experiments import Run, load, read_config, train
+from qdesk.experiments.act.trade import act
 
 CONTRACTS = 20
 EPISODES = 4000
@@ -27,6 +30,17 @@ NEAR_THE_MONEY: dict[str, Draw] = {
     "cost_rate": {"low": 0.001, "high": 0.01, "log": True},
 }
 """Narrower ranges, in which few contracts are trivial and costs matter."""
+BOOKS = {
+    "call": [("call", 100, -1)],
+    "straddle": [("call", 100, -1), ("put", 100, -1)],
+    "call spread": [("call", 98, -1), ("call", 104, 1)],
+    "risk reversal": [("put", 95, -1), ("call", 105, 1)],
+    "butterfly": [("call", 95, 1), ("call", 100, -2), ("call", 105, 1)],
+}
+"""Each leg's kind, strike and contracts, at a price of 100."""
+BOOK_DAYS = 25
+BOOK_COST_RATE = 0.005
+BOOK_MULTIPLIER = 1000
 
 
 class Scores(NamedTuple):
@@ -77,6 +91,30 @@ def section(run: Run, count: int = CONTRACTS, seed: int = 0) -> Iterator[str]:
         yield f"| {title} | {best:.3f} | {gaps} |"
 
 
+def books_section(run: Run) -> Iterator[str]:
+    """A Markdown table of today's no-trade band for books of several legs, beside each one's exact band."""
+    yield f"| book, {BOOK_MULTIPLIER:,} options a leg | delta | exact band | agent's band |"
+    yield "|---|---|---|---|"
+    for name, book in BOOKS.items():
+        gross = sum(abs(quantity) for _, _, quantity in book)
+        legs = [{"kind": kind, "strike": strike, "quantity": quantity} for kind, strike, quantity in book]
+        terms: dict[str, Any] = {"cost_rate": BOOK_COST_RATE, "relative_risk_aversion": 100}
+        task = Hedging(
+            book=legs, days=BOOK_DAYS, steps=BOOK_DAYS, drift=0, position_limits=(-gross, gross), **terms
+        )
+        best = optimum(task)
+        assert best is not None
+        far_off = 0.9 * task.limits
+        exact = BOOK_MULTIPLIER * np.ravel(
+            cast(Rule, best.rule)(task.sample(2, np.random.default_rng(0)), 0, far_off)
+        )
+        listed = [leg | {"days": BOOK_DAYS, "volatility": task.volatility} for leg in legs]
+        ask = partial(act, run, prices=[task.spot], leg=listed, multiplier=BOOK_MULTIPLIER, **terms)
+        low, high = (ask(position) for position in BOOK_MULTIPLIER * far_off[0])
+        cells = [f"{exact[0]:.0f} to {exact[1]:.0f}", f"{low['position']:.0f} to {high['position']:.0f}"]
+        yield f"| {name} | {low.get('delta'):.0f} | {' | '.join(cells)} |"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="of the agent, the contracts and their paths")
@@ -89,7 +127,8 @@ def main() -> None:
         started = time.process_time()
         run = train(read_config("hedging-any", {"seed": args.seed}))
         print(f"Trained in {time.process_time() - started:.0f} CPU seconds (target: 90).\n")
-    print("\n".join(section(run, args.contracts, args.seed)))
+    print("\n".join(section(run, args.contracts, args.seed)), end="\n\n")
+    print("\n".join(books_section(run)))
 
 
 if __name__ == "__main__":
