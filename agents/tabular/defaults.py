@@ -47,7 +47,14 @@ MONTE_CARLO_PLANS = Plans(
 
 # These suit both update rules.
 MEASURED_PLAN = Plan(
-    15_000_000, (0.5, 0.8), memory=2, reach=3, position_bins=10, signal_bins=21, discount=MEASURED_DISCOUNT
+    15_000_000,
+    exploitation=(0.5, 0.8),
+    memory=2,
+    reach=3,
+    starts_wide=False,
+    position_bins=10,
+    signal_bins=21,
+    discount=MEASURED_DISCOUNT,
 )
 """For a steep task whose rewards are measured against a reference. The position's bins can then be coarse."""
 CORRECTIONS_PLAN = Plan(15_000_000, exploitation=(0.1, 0.3), memory=2, discount=MEASURED_DISCOUNT)

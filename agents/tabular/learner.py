@@ -45,6 +45,8 @@ MARGIN = 0.01
 """The share of the validation objective within which two rounds count as level."""
 MOSTLY = 0.5
 """A round in which the fallback took more than this share of the decisions is the fallback's work."""
+UNTRIED = -1e3
+"""With a reference, the Q of any other action until it has been tried, so that it is never the greedy one."""
 LABEL_DIGITS = 6
 REFERENCE = "reference"
 """The array that holds the reference for rewards, if there is one, in the middle of each state."""
@@ -88,7 +90,9 @@ class Tabular(ModelFree):
 
     @property
     def learned(self) -> bool:
-        return super().learned and bool(self.table.visited.any())
+        if not (super().learned and self.table.visited.any()):
+            return False
+        return self.log[self.best_round].get("fallback_share", 0) <= MOSTLY
 
     def check_task(self, task: Task) -> None:
         super().check_task(task)
@@ -142,8 +146,8 @@ class Tabular(ModelFree):
         if source.task:
             course = self._course(source.task)
             lanes = Lanes.of_course(course, plan.lanes, timesteps)
-            if course.reference:
-                self.arrays[REFERENCE] = self._at_centres(course.reference)
+            if course.reference and not self.log:
+                self._start_from(course.reference)
         else:
             lanes = Lanes.of_env(source, plan.lanes, timesteps)
         if not self.log:
@@ -190,15 +194,22 @@ class Tabular(ModelFree):
         blend = indicator_blend(task, self._seen_untrained(task))
         return None if blend is None or self.settings.bins.keys() & blend.parts else blend
 
-    def _at_centres(self, reference: Reference) -> Array:
-        """The reference in the middle of each state. Added to the table, it gives Q in the env's rewards."""
+    def _start_from(self, reference: Reference) -> None:
+        """Note V in the middle of each state, and have exploration start from the reference's choice.
+
+        Added to the table, V gives Q in the env's rewards. Exploration that started anywhere would sell a
+        long order out in its first steps, and never see the rest.
+        """
         obs = self.discretiser.middles().T.copy()
         steps = len(reference.weights) - 1
         step = np.clip(np.rint((1 - obs[0]) * steps), 0, steps - 1).astype(int)
         values = np.empty(len(step))
         for t in np.unique(step):
             values[step == t] = reference.value(t, np.ascontiguousarray(obs[:, step == t]))
-        return values
+        self.arrays[REFERENCE] = values
+        if not (self._corrections or self.settings.step_size):  # a constant step would not forget UNTRIED
+            q = self.table.q
+            q[np.arange(q.shape[1]) != reference.choices[step, None]] = UNTRIED
 
     @abstractmethod
     def _update(self, table: Table, rates: updates.Rates, lanes: Lanes) -> Update:

@@ -102,7 +102,9 @@ class Trainer:
         first, last = self.plan.exploitation
         left = 1 - progress
         exploitation = first + (last - first) * (1 - left**2)
-        reach = max(self.plan.reach or actions, round(actions * left**NARROWING))
+        reach = self.plan.reach or actions
+        if self.plan.starts_wide:
+            reach = max(reach, round(actions * left**NARROWING))
         return exploitation, reach
 
     def _states(self, obs: Any) -> Array:

@@ -59,3 +59,10 @@ def test_a_table_blends_raw_indicators_and_trades_less_under_stress(tmp_path):
     assert agent.policy().index.names == ["time_left", "inventory", "blend"]
     calm, stressed = (agent.predict([1, 1, 0, 0.75, 0.75, 0.75, *[level] * 5])[0] for level in (-0.3, 1.8))
     assert task.levels[calm] > 1 > task.levels[stressed]
+
+
+def test_monte_carlo_sees_a_long_order_through():
+    task = Liquidation(steps=200, days=1, risk_aversion=0)
+    agent = MonteCarlo(timesteps=2_000_000, rounds=5, fallback=False).learn(task)
+    fresh = Episodes(task, 200, 1).keep()
+    assert fresh.play(agent).trading_cost[0] < 1.03 * fresh.play(baselines(task)["twap"]).trading_cost[0]

@@ -50,6 +50,13 @@ def test_a_round_that_the_fallback_played_must_win_by_one_percent(share, score, 
     assert agent.best_round == kept
 
 
+@pytest.mark.parametrize("share, learned", [(0.9, False), (0.1, True)])
+def test_a_kept_round_that_the_fallback_played_is_not_learning(share, learned):
+    agent = TD(timesteps=2000, rounds=1, fallback=False).learn(Hedging(steps=5))
+    agent.log[1] |= {"validation": 0, "fallback_share": share}
+    assert agent.best_round == 1 and agent.learned == learned
+
+
 def test_a_trained_table_has_learned_and_beats_its_fallback():
     task = Hedging(steps=10)
     agent = TD(timesteps=2_000_000, rounds=2).learn(task)
