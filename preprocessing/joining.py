@@ -23,6 +23,9 @@ DAY_END = DAY - pd.Timedelta("1us")
 LONGEST_BANK_BREAK = DAY * 7
 AMERICAS = pd.Timedelta(hours=-2)
 """Markets whose clocks are further behind UTC than this keep New York's trading day."""
+EUROPE = pd.Timedelta(hours=3)
+"""Markets whose clocks are further ahead of UTC than this may close before 16:00."""
+EARLIEST_CLOSE = pd.Timedelta(hours=13.5)  # Taipei's
 _SEASONS = ("2024-01-15", "2024-07-15")
 
 
@@ -96,6 +99,8 @@ def join_known(
         closing = pd.Timestamp(f"2000-01-01 {close}") - pd.Timestamp("2000-01-01")
     elif length < DAY:
         closing = _latest_close(calendar, zone, _place(other))
+    elif timed and _lead(_place(bars, calendar), "UTC") > EUROPE:
+        closing = EARLIEST_CLOSE
     else:
         closing = DAY_END if _clock(bars) == "UTC" else US_CLOSE
 

@@ -118,3 +118,9 @@ def test_a_daily_bar_never_sees_a_close_that_comes_after_its_own(zone, other_zon
 def test_tokyos_night_session_waits_for_new_yorks_close():
     night = pd.date_range("2021-10-08 00:00", periods=4, freq="2h", tz="Asia/Tokyo")
     assert seen(night, BY_DAY) == [6, 6, 6, 7]  # 16:15 on the 7th in New York is 05:15 or 06:15 there
+
+
+@pytest.mark.parametrize(("zone", "latest"), [("Asia/Tokyo", 13), ("America/New_York", 15)])
+def test_a_daily_bar_sees_no_news_from_after_its_close(zone, latest):
+    times = pd.to_datetime(["2021-10-06 13:00", "2021-10-06 15:45"]).tz_localize(zone)
+    assert seen(DAYS[:2].tz_localize(zone), pd.Series([13, 15], times), known="stamp") == [latest, 15]
