@@ -31,7 +31,7 @@ def liquidation_baselines(task: Liquidation, tuned: Tuned | None = None) -> dict
         "almgren-chriss": schedule(plan),
     }
     if "expected_volume" in task.probe:
-        rules["vwap"] = schedule(task.volume_profile())
+        rules["vwap"] = vwap(task)
         rules["percent-of-volume"] = percent_of_volume(*tuned.get("percent-of-volume", [_USUAL_RESPONSE]))
     if config.transient_impact:
         rules["obizhaeva-wang"] = obizhaeva_wang(task)
@@ -85,6 +85,17 @@ def almgren_chriss(task: Liquidation) -> Array:
         return objective.terms(mean + deviation * normal, np.zeros(1), config.risk_aversion).mean()
 
     return _hurried(_even(task), math.exp(best_number(measure, _LOG_URGENCIES)))
+
+
+def vwap(task: Liquidation) -> Rule:
+    """Trade in proportion to each episode's own forecast of volume."""
+
+    def rule(tape: Tape, t: int, held: Array) -> Array:
+        later = cached(tape, "later_volume", _later_volume)
+        total = tape["expected_volume"][0] + later[0]
+        return task.config.shares * later[t] / total
+
+    return rule
 
 
 def percent_of_volume(response: float) -> Rule:

@@ -214,6 +214,14 @@ def test_trading_at_once_takes_no_risk(side):
     assert cost == pytest.approx(1e6 * (0.0625 + 2.5e-6 * 1e6 / 0.25))
 
 
+def test_vwap_follows_each_episodes_own_forecast():
+    volume = 1e6 * np.array([[1, 3, 3], [3, 1, 1]])
+    market = Paths(np.full((2, 3), 50.0), volume=volume, expected_volume=volume)
+    task = Liquidation(market=market, steps=2, shares=1000)
+    tape = market.take(task.clock, np.arange(2))
+    assert baselines(task)["vwap"](tape, 0, np.full((1, 2), 1000.0)).tolist() == [750, 250]
+
+
 @pytest.mark.parametrize("cap", [None, 0.3, 0.23])
 def test_percent_of_volume_catches_up_and_costs_no_more_than_vwap(cap):
     task = Liquidation(days=1, steps=13, objective="cost", participation_cap=cap, **BY_VOLUME)

@@ -257,12 +257,25 @@ def test_sessions_handle_a_clock_change_missing_bars_and_half_days():
         minutes("2024-03-12", "12:59"),
         holed.drop(holed.index[200:300]),
     ]
-    market = Sessions(pd.concat(days), 13)
+    market = Sessions(pd.concat(days), 13, profile=np.full(13, 290))
     assert market.left_out == {"half day": 1, "missing bars": 1}
     tape = market.take(Clock(13, 1), np.arange(2))
     assert tape["price"][:3].T.tolist() == [[189, 219, 249], [189, 217, 249]]  # 10:00 sees the bar of 09:59
     assert tape["volume"][:2].T.tolist() == [[300, 300], [280, 300]]
     assert tape["volume_surprise"][:2, 1] == pytest.approx([0, np.log(280 / 290)])
+
+
+def test_a_sessions_volume_is_forecast_from_earlier_days_alone():
+    volumes = {"2024-03-04": 10.0, "2024-03-05": 20.0, "2024-03-06": 90.0}
+    days = [minutes(day).assign(volume=volume) for day, volume in volumes.items()]
+    market = Sessions(pd.concat(days), 13)
+    assert market.left_out_days == {"2024-03-04": "warming up"}
+    tape = market.take(Clock(13, 1), np.arange(2))
+    assert tape["expected_volume"][0].tolist() == [300, 450]
+    assert tape["volume_surprise"][1] == pytest.approx(np.log([2, 6]))
+    assert market.profile.tolist() == [1200] * 13
+    with pytest.raises(ValueError, match="give more, or a profile"):
+        Sessions(days[0], 13)
 
 
 @pytest.mark.parametrize(

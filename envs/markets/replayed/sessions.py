@@ -32,8 +32,8 @@ class Sessions(Paths):
             `observed` features, and optionally `open`, `volume`, `quoted_price` and `broken`.
         hours: the open and the close, or one such pair for each stretch between breaks. A time that is
             earlier than the one before is on the next day.
-        profile: the expected volume of each slice. It defaults to the mean over these days, so give
-            held-out days the training days' `profile`.
+        profile: the expected volume of each slice. By default each day expects the mean of the days before
+            it, and the first makes no episode.
         lead: how many first bars make no episode: they only tell the next day its features.
         rescale: the price that every day starts at. None keeps the day's own.
         reference_price: the price at which impact is stated, so that it follows each day's price.
@@ -43,6 +43,7 @@ class Sessions(Paths):
 
     Attributes:
         days: the date of each episode's close.
+        profile: the one given, or else the mean over the whole sessions, to give to later days.
         left_out_days: why each other day makes no episode, by its date.
         left_out: how many days there are for each such reason.
     """
@@ -101,19 +102,27 @@ class Sessions(Paths):
             "warming up": np.isnan([price, *known.values()]).any(axis=(0, 2)),
         }
         reason = np.select(list(faults.values()), list(faults), "")
+        whole = reason == ""
+        if "volume" in bars and profile is None:
+            reason[np.flatnonzero(whole)[:1]] = "warming up"
         good = reason == ""
         dates = ((midnights + closing - 1) // DAY).astype("datetime64[D]")
         self.days = dates[good]
         self.left_out_days = dict(zip(dates[~good].astype(str).tolist(), reason[~good].tolist(), strict=True))
         self.left_out = dict(Counter(self.left_out_days.values()))
-        if not good.any():
+        if not whole.any():
             raise ValueError(f"no whole session {between}; left out: {self.left_out}")
+        if not good.any():
+            raise ValueError("one session has no earlier one to forecast its volume; give more, or a profile")
 
         columns = {name: values[good] for name, values in known.items()}
         self.profile: Array | None = None
         if "volume" in bars:
-            self.profile = np.asarray(sliced[good].mean(axis=0) if profile is None else profile, dtype=float)
-            columns |= _volume_columns(sliced[good], self.profile)
+            self.profile = np.asarray(sliced[whole].mean(axis=0) if profile is None else profile, dtype=float)
+            if self.profile.shape != (steps,):
+                raise ValueError(f"profile must have one volume for each of {steps} steps")
+            expected = _means_of_earlier(sliced[whole]) if profile is None else self.profile[None]
+            columns |= _volume_columns(sliced[good], expected)
             observed = [*observed, "volume_surprise"]
         price = price[good] if rescale is None else price[good] / price[good, :1] * rescale
         if reference_price:
@@ -172,12 +181,17 @@ def _half_days(late: Array, total: Array) -> Array:
     return share < min(HALF_DAY_SHARE, usual / 5)
 
 
-def _volume_columns(volume: Array, profile: Array) -> dict[str, Array]:
-    if profile.shape != volume.shape[1:]:
-        raise ValueError(f"profile must have one volume for each of {volume.shape[1]} steps")
-    surprise = np.log(volume.cumsum(axis=1) / profile.cumsum())
+def _means_of_earlier(volume: Array) -> Array:
+    """For each day but the first, the mean of the rows before its own."""
+    return volume[:-1].cumsum(axis=0) / np.arange(1, len(volume))[:, None]
+
+
+def _volume_columns(volume: Array, expected: Array) -> dict[str, Array]:
+    """`volume` is `(days, steps)`, and `expected` has a row for each day or one for all."""
+    expected = np.broadcast_to(expected, volume.shape)
+    surprise = np.log(volume.cumsum(axis=1) / expected.cumsum(axis=1))
     return {
         "volume": np.pad(volume, ((0, 0), (0, 1)), "edge"),
-        "expected_volume": np.pad(profile, (0, 1), "edge"),
+        "expected_volume": np.pad(expected, ((0, 0), (0, 1)), "edge"),
         "volume_surprise": np.pad(surprise, ((0, 0), (1, 0))),
     }

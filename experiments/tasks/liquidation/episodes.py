@@ -61,6 +61,8 @@ class OrderEpisodes(BarEpisodes[Liquidation]):
             sessions = self.market(train, env, facts)
             assert isinstance(sessions, Sessions) and sessions.profile is not None
             facts = replace(facts, profile=tuple(sessions.profile.tolist()))
+            sessions = self.market(train, env, facts)  # with a profile, the first day is an episode too
+            assert isinstance(sessions, Sessions)
             impact["volatility"] = spot * _session_deviation(sessions) / env["days"] ** 0.5
             if facts.hours != calendar.hours:
                 within = calendar.in_hours(times, facts.hours)
