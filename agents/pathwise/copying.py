@@ -15,6 +15,8 @@ LESSONS = 200
 LESSON_STEPS = 2_000
 LEARNING_RATE = 0.01
 """Copying takes so many updates, of so many steps each, at a learning rate that falls from this."""
+_GATE_LEAK = 0.12
+"""Of the distance at which a fixed cost is paid: how far from it that choice still has much slope."""
 _LEAK_DECAY = 2.0
 """How fast the slope inside a band fades with the distance from its edge, in half-widths."""
 
@@ -27,7 +29,7 @@ def imitating(task: Task, policy: Policy, trace: Trace, device: torch.device) ->
     firsts = range(0, trace.cost.shape[1], size)
     lessons = [Steps(task, trace.episodes(slice(first, first + size)), device) for first in firsts]
     for steps in lessons:
-        steps.maths = steps.maths._replace(beyond=_leaky_beyond)
+        steps.maths = steps.maths._replace(beyond=_leaky_beyond, gate=_leaky_gate)
     for count in range(LESSONS):
         steps = lessons[count % len(lessons)]
         weights = steps.tensor(copy.weights).requires_grad_()
@@ -48,3 +50,9 @@ def _leaky_beyond(distance: Tensor, half_width: Tensor) -> Tensor:
     reach = half_width.detach() / _LEAK_DECAY
     smooth = reach * softplus(distance / reach)
     return torch.where(distance > 0, distance, smooth - smooth.detach())
+
+
+def _leaky_gate(instrument: int, urge: Tensor) -> Tensor:
+    """A step in value, as the baseline's is, and a smooth one in slope."""
+    smooth = torch.sigmoid((urge - 1) / _GATE_LEAK)
+    return (urge > 1) + smooth - smooth.detach()

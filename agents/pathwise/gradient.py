@@ -23,17 +23,15 @@ from ...envs.core.objectives import step_charge
 from ...envs.core.rules import Move, Number
 from ...envs.core.stakes import AVERSION, SCALE
 from ...envs.core.tape import Array
-from .heads import Maths
+from .heads import Maths, gradual_gate
 from .policy import Network, Policy
 from .slopes import cost_slopes, foreseen_slopes
 from .trace import Trace
 
 Result = TypeVar("Result")
 
-_GATE_BLUR = 0.12
-"""Of the distance at which a fixed cost is paid: the gradient sees that choice as gradual over this much."""
 _SLIVER = 1e-9
-"""Of a trade: too little to matter, but its cost still has the slope of the whole."""
+"""Of the range between the limits: a trade that costs next to nothing but its fixed cost."""
 _ROUNDING = 1e-5
 """Of the range between the limits: more than a float32 action is out by."""
 
@@ -46,9 +44,13 @@ class Steps:
         self.trace = trace
         self.device = device
         self.gates: dict[int, Tensor] = {}
-        """Under a fixed cost, whether each instrument trades. `wanted` fills it."""
+        """Under a fixed cost, how much of each instrument's trade is made. `wanted` fills it."""
         self.maths = Maths(
-            exp=torch.exp, relu=torch.relu_, beyond=lambda distance, _: distance.relu(), gate=self._gate
+            exp=torch.exp,
+            relu=torch.relu_,
+            beyond=lambda distance, _: distance.relu(),
+            given=torch.detach,
+            gate=self._gate,
         )
         columns = {name: self.tensor(trace.tape[name]) for name in task.columns}
         prices = task.clock.steps + 1
@@ -134,9 +136,7 @@ class Steps:
         return charged
 
     def _gate(self, instrument: int, urge: Tensor) -> Tensor:
-        """A step in value, and a smooth one in slope."""
-        smooth = torch.sigmoid((urge - 1) / _GATE_BLUR)
-        self.gates[instrument] = (urge > 1) + _SLIVER + (smooth - smooth.detach())
+        self.gates[instrument] = gradual_gate(urge)
         return self.gates[instrument]
 
 
@@ -150,7 +150,7 @@ class _Slopes(NamedTuple):
 
 
 def gradient(task: Task, policy: Policy, trace: Trace, device: torch.device) -> Array:
-    """The slope of the objective in the policy's flat weights, on the episodes that it played in `trace`."""
+    """The slope of the objective in the policy's flat weights, on episodes that it has practised."""
     steps = Steps(task, trace, device)
     weights = steps.tensor(policy.weights).requires_grad_()
     outputs = steps.outputs(policy, weights)

@@ -26,6 +26,8 @@ _WIDTH = 0.1
 """An output of 1 moves a band's centre by `_OFFSET` units, and one of 0 gives a half-width of `_WIDTH`."""
 _FIRST_PACE = 2.0
 """The log odds of the share of the way to the band that is traded, at an output of 0."""
+_GATE_BLUR = 0.3
+"""Of the distance at which a fixed cost is paid: in training, that choice is spread over so much."""
 _STEEPEST = 20.0
 """Outputs are kept within this before `exp`, which then cannot overflow."""
 _SUREST = 1e-4
@@ -40,6 +42,8 @@ class Maths(NamedTuple):
     """It may overwrite its argument."""
     beyond: Callable[[Number, Number], Number]
     """`(distance, half_width)`: how far a position is past a band's edge, or 0 if it is inside."""
+    given: Callable[[Number], Number]
+    """The same values, with no gradient."""
     gate: Callable[[int, Number], Number]
     """`(instrument, urge)`: 1 where the urge to pay a fixed cost is above 1, and else 0."""
 
@@ -48,6 +52,14 @@ class Maths(NamedTuple):
 
     def share(self, log_odds: Number) -> Number:
         return 1 / (1 + self.positive(-log_odds))
+
+
+def gradual_gate(urge: Number) -> Number:
+    """The gate of training: where the choice is close, part of the trade is made, for part of the fixed cost.
+
+    The slopes along the way then add up to the whole difference between trading and staying.
+    """
+    return ((urge - 1) / _GATE_BLUR + 0.5).clip(0, 1)
 
 
 class Direct(Record):
@@ -195,7 +207,8 @@ class Band(Record):
         trade = (held + trade).clip(0, 1) - held
         if self.tickets:
             trigger = half_width + _WIDTH * unit * maths.positive(next(rows))
-            trade = trade * maths.gate(k, abs(gap) / trigger)
+            # Where the choice is close, both ways cost the same, so its slope in `held` is only noise.
+            trade = trade * maths.gate(k, abs(centre - maths.given(held)) / trigger)
         return held + trade
 
 

@@ -12,7 +12,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from ...envs.core.rules import Number
 from ...envs.core.tape import Array
 from ...storage.envelope import Record
-from .heads import Head, Maths
+from .heads import Head, Maths, gradual_gate
 
 ROOT_TIME = "root of time_left"
 """An input beside the observations, since an option's Greeks move with the root of its life."""
@@ -26,8 +26,10 @@ NUMPY = Maths(
     exp=np.exp,
     relu=lambda values: values.clip(0, np.inf, out=values),  # three times as fast as np.maximum
     beyond=lambda distance, _: np.maximum(distance, 0),
+    given=lambda values: values,
     gate=lambda _, urge: urge > 1,
 )
+_PRACTICE = NUMPY._replace(gate=lambda _, urge: gradual_gate(urge))
 
 
 class Input(Record):
@@ -146,6 +148,13 @@ class Policy:
 
     def __call__(self, rows: Array) -> Array:
         """The env's `(rows, instruments)` actions for `(rows, observations)`."""
+        return self._actions(rows, NUMPY)
+
+    def practise(self, rows: Array) -> Array:
+        """The actions to differentiate, which differ only under a fixed cost."""
+        return self._actions(rows, _PRACTICE)
+
+    def _actions(self, rows: Array, maths: Maths) -> Array:
         obs = np.asarray(rows.T, np.float32)
         seen = dict(zip(self.names, obs, strict=True))
         steps = self.layout.steps
@@ -154,7 +163,7 @@ class Policy:
         inputs = self.inputs(obs)
         for first in range(0, len(rows), _CACHED_ROWS):
             part = slice(first, first + _CACHED_ROWS)
-            outputs[:, part] += self.network.shifts(NUMPY, inputs[:, part])
+            outputs[:, part] += self.network.shifts(maths, inputs[:, part])
         head = self.layout.head
-        shares = head.actions(NUMPY, outputs, seen, [seen[name] for name in head.positions])
+        shares = head.actions(maths, outputs, seen, [seen[name] for name in head.positions])
         return (2 * np.array(shares, np.float32) - 1).clip(-1, 1).T

@@ -148,7 +148,7 @@ def _helpful(
     task: Task, policy: Policy, candidates: Sequence[str], rng: np.random.Generator, device: torch.device
 ) -> list[Input]:
     """The candidates that would lower the policy's objective."""
-    trace = record(task, task.sample(sample_size(task, SCREENED_STEPS), rng, rich=False), policy)
+    trace = record(task, task.sample(sample_size(task, SCREENED_STEPS), rng, rich=False), policy.practise)
     steps = Steps(task, trace, device)
     outputs = steps.outputs(policy, steps.tensor(policy.weights)).requires_grad_()
     return _screened(steps, policy, candidates, output_slopes(steps, policy, outputs))

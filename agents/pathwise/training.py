@@ -84,7 +84,7 @@ def train_round(
 ) -> None:
     """Train the policy in place, for the round with this `number`, from 1. `adam` holds its weights."""
     for update in schedule.of_round(number):
-        trace = record(task, task.sample(schedule.episodes, rng, rich=False), policy)
+        trace = record(task, task.sample(schedule.episodes, rng, rich=False), policy.practise)
         slope = gradient(task, policy, trace, device)
         idle = ~Network.of(policy.layout, slope).levels.any(axis=1)
         policy.network.fade(idle, REVIVAL)

@@ -88,7 +88,7 @@ def test_the_gradient_sees_the_jumps_of_a_fixed_cost():
     policy = random_policy(task)
     policy.network.levels[2] += 1.5  # far enough out that the choice to trade is a real one
     measured = measured_slopes(task, tape, policy, nudge=0.1)
-    found = gradient(task, policy, record(task, tape, policy), CPU)[: len(measured)]
+    found = gradient(task, policy, record(task, tape, policy.practise), CPU)[: len(measured)]
     triggers = slice(2 * task.clock.steps, None)
     assert np.linalg.norm(found[triggers] - measured[triggers]) < 0.3 * np.linalg.norm(measured[triggers])
 
