@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from pydantic import Field
 
-from ...agents import AGENTS, Agent, ModelFree, baselines, tune_baselines
+from ...agents import AGENTS, Agent, ModelFree, Pathwise, baselines, tune_baselines
 from ...agents.baselines.tuning import Tuned
 from ...agents.streams import TUNING, sample_size, stream
 from ...agents.tabular.learner import Tabular
@@ -127,7 +127,7 @@ class Problem:
 
     def learn(self, agent: Agent, on_round: Callable[[Agent], object] | None = None) -> Agent:
         task = self.task("learning")
-        if isinstance(agent, ModelFree):
+        if isinstance(agent, ModelFree | Pathwise):
             agent.tuned = self.fitted.tuned
         if self.past is None:
             return agent.learn(task, on_round=on_round)
