@@ -11,7 +11,7 @@ once its answers are the best ones (the envelope theorem), and leaving that out 
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeGuard, TypeVar
 
 import numpy as np
 import torch
@@ -202,7 +202,7 @@ def _charge(steps: Steps, move: Move) -> Tensor:
     return total / (len(slopes) * task.cost_unit)
 
 
-def _varies(number: object) -> bool:
+def _varies(number: object) -> TypeGuard[Tensor]:
     return isinstance(number, Tensor) and number.requires_grad
 
 

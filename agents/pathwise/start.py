@@ -1,7 +1,7 @@
 """Round 0: a policy that copies the best baseline."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ import torch
 from ...envs import Task
 from ...envs.core.tape import Array, Tape
 from ...envs.markets import observed_columns
+from ...envs.policies import PolicyLike
 from ...envs.rollout import Episodes
 from ..baselines.table import baselines
 from ..baselines.tuning import Tuned, scorer
@@ -66,7 +67,7 @@ def first_policy(
         rng: for episodes and weights.
         device: where torch works.
     """
-    score = scorer(judge)
+    score = cast(Callable[[PolicyLike], float], scorer(judge))  # it plays any policy
     baseline = min(baselines(task, tuned).values(), key=score, default=_hold_still)
     trace = record(task, task.sample(sample_size(task, COPIED_STEPS), rng), baseline)
     candidates = [name for name in _on_trial(task) if name not in plan.ignore]

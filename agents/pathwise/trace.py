@@ -1,6 +1,6 @@
 """Episodes played in the real env, with what happened at each step."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -42,9 +42,9 @@ def record(task: Task, tape: Tape, policy: PolicyLike) -> Trace:
     batch = Batch(task, task.pack(tape))
     steps = task.clock.steps
     obs = np.empty((len(batch.obs), steps + 1, batch.lanes), np.float32)
-    states = np.empty((len(leaves(batch.state)), steps + 1, batch.lanes))
+    state_rows = cast(list[Array], leaves(batch.state))
+    states = np.empty((len(state_rows), steps + 1, batch.lanes))
     cost = np.empty((steps + 1, batch.lanes))
-    state_rows = leaves(batch.state)
 
     def keep() -> None:
         obs[:, batch.t] = batch.obs
