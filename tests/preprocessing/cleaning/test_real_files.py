@@ -1,5 +1,7 @@
 """Real crashes, gaps and thin days survive cleaning, and real faults do not."""
 
+from importlib.metadata import distribution
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,3 +54,9 @@ def test_a_crash_put_into_spy_is_kept_and_a_split_is_not(data, day, price, volum
     bars.loc[day:, "volume"] *= volume
     cleaned, _ = clean_prices(bars)
     assert cleaned["broken"].sum() == cleaned["broken"][day] == broken
+
+
+def test_oils_fall_of_a_third_in_1991_is_kept():
+    cleaned, _ = clean_prices(read_prices(distribution("arch").locate_file("arch/data/wti/wti.csv.gz")))
+    assert cleaned["close"].pct_change()["1991-01-17"] < -0.3
+    assert not cleaned[["broken", "suspect"]].any(axis=None)
