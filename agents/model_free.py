@@ -20,11 +20,11 @@ from ..envs.policies import Predictor
 from ..envs.rollout import Episodes
 from ..storage.envelope import Record
 from .agent import Agent, Row
+from .baselines.band_scale import needs_corrections, takes_corrections
 from .baselines.table import baselines, tune_baselines
 from .baselines.tuning import Tuned
 from .corrections.bands import CorrectionLayout, Corrections, Uncorrected
 from .corrections.copying import copy_rule
-from .corrections.need import needs_corrections, takes_corrections
 from .course import Course, needs_reference
 from .settings import Settings
 from .sources import Source

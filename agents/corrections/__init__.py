@@ -2,5 +2,4 @@
 
 bands      the rule as a no-trade band that needs only observations, and the menu of corrections to it
 copying    how any classical hedge becomes such a band
-need       which hedges call for corrections, in place of the env's own discrete actions
 """

@@ -6,11 +6,11 @@ band's centre and width are then averaged over cells of the observations.
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
-from ...envs import Hedging
+from ...envs import Task
 from ...envs.core.batch import Batch
 from ...envs.core.bins import Bins
 from ...envs.core.tape import Array, Tape
@@ -59,7 +59,7 @@ class _Decisions(NamedTuple):
 
 def copy_rule(name: str, rule: Rule, episodes: Episodes) -> Corrections:
     """The `rule` of this `name` as it plays the `episodes` of a hedge, with a menu of corrections."""
-    task = cast(Hedging, episodes.task)
+    task = episodes.task
     names = task.observation_names
     decisions = _watch(task, rule, episodes)
     seen = dict(zip(names, decisions.obs, strict=True))
@@ -68,18 +68,19 @@ def copy_rule(name: str, rule: Rule, episodes: Episodes) -> Corrections:
     cell = Discretiser(names, bins)(decisions.obs.T)
     counts = [bins[name].count for name in names if name in bins]
 
+    prefixes = [name.removesuffix("position") for name in task.declared.info_names]
     spans = np.ptp(task.limits, axis=1)
     net_delta = seen["holding"] - seen["gap"]
-    for k, hedge in enumerate(task.hedges[1:], 1):
+    for k, prefix in enumerate(prefixes[1:], 1):
         bought = decisions.target[k] - decisions.held[k]
-        net_delta = net_delta - bought * seen[f"{hedge.prefix}delta"] * spans[k] / spans[0]
+        net_delta = net_delta - bought * seen[f"{prefix}delta"] * spans[k] / spans[0]
 
     bands = []
     cells = []
-    for k, hedge in enumerate(task.hedges):
+    for k, prefix in enumerate(prefixes):
         if k:
-            neutral = seen[f"{hedge.prefix}target"]
-            move = np.abs(seen_next[f"{hedge.prefix}target"] - neutral)
+            neutral = seen[f"{prefix}target"]
+            move = np.abs(seen_next[f"{prefix}target"] - neutral)
         else:
             neutral = net_delta
             move = np.abs(seen_next["holding"] - seen_next["gap"] - neutral)
@@ -88,9 +89,7 @@ def copy_rule(name: str, rule: Rule, episodes: Episodes) -> Corrections:
         slope = _slope(neutral, centre)
         overshoot, pace = _style(decisions.held[k], decisions.target[k], centre, half_width)
         in_shares = spans[k] / spans[0]
-        bands.append(
-            Band(prefix=hedge.prefix, in_shares=in_shares, slope=slope, overshoot=overshoot, pace=pace)
-        )
+        bands.append(Band(prefix=prefix, in_shares=in_shares, slope=slope, overshoot=overshoot, pace=pace))
         notch = NOTCH_OF_MOVE * move + NOTCH_OF_WIDTH * half_width
         fields = (centre - slope * neutral, half_width, notch)
         cells.append([_cell_means(values, cell, counts) for values in fields])
@@ -107,7 +106,7 @@ def _menu(instruments: int) -> tuple[Correction, ...]:
     return tuple(menu)
 
 
-def _watch(task: Hedging, rule: Rule, episodes: Episodes) -> _Decisions:
+def _watch(task: Task, rule: Rule, episodes: Episodes) -> _Decisions:
     steps = []
     for tape, packed in episodes:
         batch = Batch(task, packed)
@@ -122,11 +121,11 @@ def _watch(task: Hedging, rule: Rule, episodes: Episodes) -> _Decisions:
     return _Decisions._make(np.concatenate(field, axis=1) for field in zip(*steps, strict=True))
 
 
-def _within_limits(task: Hedging, positions: Array | list[Array]) -> Array:
+def _within_limits(task: Task, positions: Array | list[Array]) -> Array:
     return (positions - task.limits[:, :1]) / np.diff(task.limits)
 
 
-def _edge(task: Hedging, rule: Rule, tape: Tape, batch: Batch, k: int, side: int) -> Array:
+def _edge(task: Task, rule: Rule, tape: Tape, batch: Batch, k: int, side: int) -> Array:
     """The position in instrument k below which the rule buys; or with `side` -1, above which it sells."""
     low, high = task.limits[k]
     held = batch.held.copy()
@@ -159,7 +158,7 @@ def _style(held: Array, target: Array, centre: Array, half_width: Array) -> tupl
     return float(beyond / pace), float(pace)
 
 
-def _cell_bins(task: Hedging, seen: Seen) -> dict[str, Bins]:
+def _cell_bins(task: Task, seen: Seen) -> dict[str, Bins]:
     own = task.bins
     counts = CELL_COUNTS | {name: 2 for name in seen if name.startswith("alive")}
     bins = {

@@ -10,10 +10,10 @@ from stable_baselines3.common.logger import Logger
 from ...envs.core.tape import Array
 from ..course import MEASURED_DISCOUNT, Course
 from ..lanes import TaskLanes
+from ..sb3.lanes import sb3_lanes
 from ..sb3.shared import Centred, isolated
 from ..sources import Source
 from ..streams import sample_size
-from .lanes import sb3_lanes
 from .settings import DQNSettings
 from .squared import SquaredDQN
 from .weights import get_weights, make_duelling, set_weights, start_level

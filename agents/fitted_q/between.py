@@ -100,6 +100,6 @@ def _parabola(values: Array, point: int, at: float) -> tuple[float, float, float
     """The height, slope and curvature `at` a place, of the parabola through `point` and its neighbours."""
     middle = clip(point, 1, values.size - 2)
     slope = (values[middle + 1] - values[middle - 1]) / 2
-    curvature = values[middle + 1] - 2 * values[middle] + values[middle - 1]
+    curvature = float(values[middle + 1] - 2 * values[middle] + values[middle - 1])
     away = at - middle
     return values[middle] + away * (slope + curvature * away / 2), slope + curvature * away, curvature

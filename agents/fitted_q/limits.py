@@ -1,17 +1,14 @@
 """The tasks that `fitted-q` refuses, because it cannot plan for them or would do badly."""
 
-import numpy as np
-
-from ...envs import Hedging, Task
+from ...envs import Task
 from ...envs.core.planning import Plannable
+from ..baselines.band_scale import legs_cancel_within
 from .model import POSITION_KINDS
 
 MAX_STEPS = 1000
 """An inventory's grid has a point for each step, and its table of costs grows with their square."""
 FINEST = 0.025
 """Of the range between the limits. A gap to delta that is usually smaller is lost in the error of the fit."""
-GLANCE = 100
-"""Episodes that show how delta moves."""
 
 
 def refusal(task: Task) -> str | None:
@@ -27,22 +24,8 @@ def refusal(task: Task) -> str | None:
         reason = f"takes from 2 to {MAX_STEPS:,} steps, not {steps:,}"
     elif task.instruments > 1 and task.config.objective.terminal:
         reason = "does badly with a hedge option under a terminal objective"
-    elif isinstance(task, Hedging) and _is_too_fine(task):
+    elif legs_cancel_within(task, FINEST):
         reason = "does no better than delta where legs offset each other and trading is this cheap"
     else:
         return None
     return f"{reason}; use pathwise"
-
-
-def _is_too_fine(task: Hedging) -> bool:
-    """Whether delta's usual move in a step, plus the half-width of a no-trade band, is below `FINEST`."""
-    config = task.config
-    if len(config.legs) == 1 or task.instruments > 1 or config.fixed_cost or config.quadratic_cost:
-        return False
-    tape = task.sample(GLANCE, np.random.default_rng(0))
-    move = np.abs(np.diff(tape["delta"][:-1], axis=0)).mean()
-    aversion = 1 / task.cost_unit if config.objective.terminal else task.penalty
-    if not aversion:
-        return False
-    half_width = np.cbrt(0.75 * config.cost_rate * tape["price"] * tape["gamma"] ** 2 / aversion)[:-1].mean()
-    return bool(move + half_width < FINEST * np.ptp(task.limits[0]))

@@ -13,8 +13,8 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from ...envs.core.tape import Array
 from ...envs.sb3 import SB3VecEnv
-from ..dqn.lanes import sb3_lanes
 from ..sources import Source
+from .lanes import sb3_lanes
 from .network import HIGHEST_ACTION, LOWEST_ACTION
 from .settings import PPOSettings, SACSettings
 from .shared import Centred

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from qdesk.agents import DQN, TD, Agent, MonteCarlo, baselines
+from qdesk.agents.baselines.band_scale import needs_corrections
 from qdesk.agents.baselines.bands import BandShape, OptionBandShape, band, option_band
 from qdesk.agents.corrections.copying import copy_rule
-from qdesk.agents.corrections.need import needs_corrections
 from qdesk.envs import Hedging, Liquidation, VectorEnv
 from qdesk.envs.rollout import Episodes
 from qdesk.experiments import train

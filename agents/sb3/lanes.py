@@ -45,7 +45,7 @@ class _FromGymnasium(VecEnv):
     def __init__(self, envs: gym.vector.VectorEnv[Any, Any, Any] | TaskLanes, unit: float = 1.0) -> None:
         self._unit = unit
         self._envs = envs
-        self._actions: Array | None = None
+        self._actions = np.empty(0)
         self._resets_itself = envs.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
