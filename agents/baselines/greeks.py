@@ -56,6 +56,7 @@ def leland(task: Hedging) -> Rule | None:
         return math.sqrt(2 / math.pi) * 2 * cost_rate / deviation
 
     always_short_gamma = all(leg.plain and leg.quantity < 0 for leg in task.config.legs)
+    always_short_gamma &= task.client_option is None
     if not (always_short_gamma or task.draws) and leland_number(task.volatility, task.config.cost_rate) >= 1:
         return None
 

@@ -8,7 +8,7 @@ import numpy as np
 from ...envs import Hedging
 from ...envs.markets import HasVolatilitySlope, offered
 from ...envs.rollout import Episodes, Rule
-from . import greeks
+from . import greeks, several
 from .bands import BandShape, OptionBandShape, band, option_band, whalley_wilmott
 from .tuning import Tuned, best_number, best_vector, scorer
 
@@ -53,6 +53,13 @@ def hedging_baselines(task: Hedging, tuned: Tuned | None = None) -> dict[str, Ru
         rules["delta-vega"] = greeks.delta_vega(task)
         if "option-band" in tuned:
             rules["option-band"] = option_band(task, OptionBandShape(*tuned["option-band"]))
+    if task.config.hedges:
+        rules["delta-gamma"] = several.neutral(task, "gamma")
+        rules["delta-vega"] = several.neutral(task, "vega")
+        if len(task.config.hedges) > 1:
+            rules["model-hedge"] = several.model_hedge(task)
+        if "hedges-band" in tuned:
+            rules["hedges-band"] = several.bands(task, tuned["hedges-band"])
     if "band" in tuned:
         rules["band"] = band(task, BandShape(*tuned["band"]))
     return {name: rule for name, rule in rules.items() if rule}
@@ -82,6 +89,8 @@ def tune_hedging(task: Hedging, training: Episodes) -> Tuned:
             np.array(OptionBandShape()),
             np.array(_OPTION_BAND_STRIDES),
         )
+    if task.config.hedges:
+        tuned["hedges-band"] = several.tune_bands(task, training)
     return tuned
 
 

@@ -64,7 +64,7 @@ def hedging_optimum(task: Hedging) -> Optimum | None:
 
 def _price_tells_all(task: Hedging) -> bool:
     config = task.config
-    if config.marks != "model" or task.instruments > 1:
+    if config.marks != "model" or task.instruments > 1 or task.client_option:
         return False
     return not any(leg.path_dependent or (leg.days or config.days) < config.days for leg in config.legs)
 

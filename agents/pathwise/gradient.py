@@ -145,8 +145,10 @@ class _Slopes(NamedTuple):
 
     outputs: Array
     """In that step's outputs, `(outputs, steps, episodes)`."""
+    numbers: Array
+    """The places of the few numbers of the state that it depends on."""
     state: Array
-    """In the state before it, `(numbers, steps, episodes)`."""
+    """In those, before the step: `(numbers, steps, episodes)`."""
 
 
 def gradient(task: Task, policy: Policy, trace: Trace, device: torch.device) -> Array:
@@ -162,24 +164,31 @@ def gradient(task: Task, policy: Policy, trace: Trace, device: torch.device) -> 
 def output_slopes(steps: Steps, policy: Policy, outputs: Tensor) -> Array:
     """The slope of the objective in the network's `(outputs, steps, episodes)`, later steps included."""
     move = steps.move(steps.allowed(steps.wanted(policy, outputs)))
+    unmoved = np.zeros(outputs.shape, np.float32)
 
     def slopes_of(quantity: Tensor) -> _Slopes:
-        found = torch.autograd.grad(
-            quantity.sum(), [outputs, *steps.numbers], retain_graph=True, materialize_grads=True
+        in_outputs, *in_state = torch.autograd.grad(
+            quantity.sum(), [outputs, *steps.numbers], retain_graph=True, allow_unused=True
         )
-        in_outputs, *in_state = (each.cpu().numpy() for each in found)
-        return _Slopes(_finite(in_outputs), _finite(np.array(in_state)))
+        used = {k: each.cpu().numpy() for k, each in enumerate(in_state) if each is not None}
+        return _Slopes(
+            outputs=unmoved if in_outputs is None else _finite(in_outputs.cpu().numpy()),
+            numbers=np.array(list(used), int),
+            state=_finite(np.reshape(list(used.values()), (-1, *outputs.shape[1:]))),
+        )
 
     charge = slopes_of(_charge(steps, move))
     after = {k: slopes_of(number) for k, number in enumerate(leaves(move.state)) if _varies(number)}
 
-    worth = charge.state
+    worth = np.zeros((len(steps.numbers), *outputs.shape[1:]))
+    worth[charge.numbers] = charge.state
     for t in reversed(range(steps.task.clock.steps - 1)):
         for k, number in after.items():
-            worth[:, t] += worth[k, t + 1] * number.state[:, t]
+            worth[number.numbers, t] += worth[k, t + 1] * number.state[:, t]
     in_outputs = charge.outputs.copy()
     for k, number in after.items():
-        in_outputs[:, :-1] += worth[k, 1:] * number.outputs[:, :-1]
+        if number.outputs is not unmoved:
+            in_outputs[:, :-1] += worth[k, 1:] * number.outputs[:, :-1]
     return in_outputs
 
 

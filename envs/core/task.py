@@ -75,12 +75,12 @@ class Task(ABC, Generic[ConfigType]):
     steep: ClassVar[bool] = False
     """Whether the cost to go swings far more with the position than with the action taken from it.
     Tables then need fine bins of the position, and must explore near their greedy action."""
-    position_names: ClassVar[tuple[str, ...]] = ()
+    position_names: tuple[str, ...] = ()
     """The observations that give each instrument's position, from 0 at its lower limit to 1 at its upper."""
     position_kind: ClassVar[Literal["inventory", "hedge"] | None] = None
     """For planners: whether the position runs down to zero, a continuous action being the share of it to
     trade; or tracks a `delta` observation, the action being a place between the limits."""
-    own_names: ClassVar[tuple[str, ...]] = ()
+    own_names: tuple[str, ...] = ()
     """The observations that depend on the agent's trades. The rest belong to the market."""
     thrift: int = 1
     """Above 1 where a step is slow: the samples that validate, tune and draw are so many times smaller."""

@@ -10,8 +10,12 @@ from ..core.tape import MAX_DAYS, Clock
 from ..core.task_config import Amount, Days, PositiveAmount, RiskAversion, TaskConfig
 from ..instruments import Instrument, Option, as_instrument
 from ..instruments.marks import expiry_step
+from .hedge_config import HedgeConfig, check_limits, is_struck_afresh
 
 MAX_LEGS = 64
+MAX_HEDGES = 16
+MAX_DISCRETE_HEDGES = 3
+"""Discrete actions are every combination of a level for each instrument."""
 
 _DRAWABLE = {
     "kind": Drawable(words={"call": 1.0, "put": -1.0}),
@@ -64,6 +68,14 @@ class HedgingConfig(TaskConfig):
     )
     option_cost_rate: float = Field(default=0.01, ge=0, lt=1, description="share of the premium traded")
     option_limits: tuple[float, float] | None = Field(default=None, description="(low, high) in options")
+    hedges: tuple[HedgeConfig, ...] = Field(
+        default=(),
+        max_length=MAX_HEDGES,
+        description="instruments beside the shares, such as [{'kind': 'variance-swap', 'cost_rate': 0.02}]",
+    )
+    client_option: SerializeAsAny[Option] | None = Field(
+        default=None, description="what each of the market's client_orders is for; by default, one call"
+    )
     action_scheme: Literal["gap", "offset", "grid"] = Field(
         default="gap", description="what a discrete action's level is: 'gap', 'offset' or 'grid'"
     )
@@ -77,22 +89,25 @@ class HedgingConfig(TaskConfig):
         legs = [given] if isinstance(given, str | Mapping | Instrument) else given
         return [as_instrument(leg) for leg in legs] if isinstance(legs, list | tuple) else legs
 
-    @field_validator("hedge_option", mode="before")
+    @field_validator("hedges", mode="before")
+    @classmethod
+    def _list_hedges(cls, given: object) -> object:
+        return [given] if isinstance(given, str | Mapping | Instrument | HedgeConfig) else given
+
+    @field_validator("hedge_option", "client_option", mode="before")
     @classmethod
     def _build_hedge(cls, given: object) -> Instrument | None:
         return None if given is None else as_instrument(given)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for name, limits in (
-            ("position_limits", self.position_limits),
-            ("option_limits", self.option_limits),
-        ):
-            low, high = limits or (0, 1)
-            if not (low <= 0 <= high and low < high):
-                raise ValueError(f"{name} must run from low to high and include 0, not {low:g} to {high:g}")
+        check_limits("position_limits", self.position_limits)
+        check_limits("option_limits", self.option_limits)
         self._check_book()
         self._check_hedge()
+        self._check_hedges()
+        if self.client_option:
+            self.check_issued("client_option", self.client_option)
         self._check_aversion()
         if self.draw:
             self._check_contract()
@@ -120,6 +135,31 @@ class HedgingConfig(TaskConfig):
         elif not hedge.plain or (hedge.days or self.days) < self.days or hedge.quantity != -1:
             raise ValueError("hedge_option must be a call or put that outlives the episode, with no quantity")
 
+    def _check_hedges(self) -> None:
+        if self.hedges and self.hedge_option:
+            raise ValueError("give hedge_option or hedges, not both")
+        if len(self.hedges) > MAX_DISCRETE_HEDGES and self.action_type == "discrete":
+            raise ValueError(f"more than {MAX_DISCRETE_HEDGES} hedges need action_type='continuous'")
+        if any(hedge.renewed for hedge in self.hedges[:-1]):
+            raise ValueError("only the last of hedges can be renewed")
+        for hedge in self.hedges:
+            if hedge.renewed:
+                self.check_issued("a renewed hedge", hedge.instrument)
+                if self.lot_size:
+                    raise ValueError("lot_size does not go with a renewed hedge, whose position is a Greek")
+            elif (hedge.instrument.days or self.days) < self.days:
+                raise ValueError("a hedge must live to the episode's end, unless it is renewed")
+
+    def check_issued(self, name: str, option: Instrument) -> None:
+        """Refuse settings under which `option` cannot be struck afresh at each step."""
+        if not is_struck_afresh(option):
+            raise ValueError(f"{name} is a call or a put, with moneyness in place of a strike")
+        life = expiry_step(option, Clock(self.steps, self.days))
+        if life % 1 or not life:
+            raise ValueError(f"{name} must live for whole steps, not days={option.days:g}")
+        if self.reward == "cash-flow" or self.marks == "quoted" or self.draw:
+            raise ValueError(f"{name} does not go with reward='cash-flow', marks='quoted' or draw")
+
     def _check_aversion(self) -> None:
         is_relative = self.relative_risk_aversion is not None or "relative_risk_aversion" in self.draw
         is_absolute = "risk_aversion" in {*self.model_fields_set, *self.draw}
@@ -130,7 +170,7 @@ class HedgingConfig(TaskConfig):
 
     def _check_contract(self) -> None:
         leg, *others = self.legs
-        if others or not isinstance(leg, Option) or not leg.plain or self.hedge_option:
+        if others or not isinstance(leg, Option) or not leg.plain or self.other_hedges:
             raise ValueError("draw needs a book of one call or put, hedged with shares alone")
         strikes = [name for name in ("moneyness", "strike") if name in self.draw]
         if len(strikes) + (leg.strike is not None or leg.moneyness != 1) > 1:
@@ -149,3 +189,18 @@ class HedgingConfig(TaskConfig):
         if self.strike is None:
             return self.book
         return (self.book[0].model_copy(update={"strike": self.strike}),)
+
+    @property
+    def other_hedges(self) -> tuple[HedgeConfig, ...]:
+        """What is traded beside the shares: `hedges`, or else any `hedge_option`."""
+        if self.hedge_option is None:
+            return self.hedges
+        option = HedgeConfig(
+            instrument=self.hedge_option, cost_rate=self.option_cost_rate, limits=self.option_limits
+        )
+        return (option,)
+
+    @property
+    def named_instruments(self) -> tuple[Instrument, ...]:
+        """The legs, then the instruments that hedge them."""
+        return (*self.legs, *(hedge.instrument for hedge in self.other_hedges))

@@ -103,7 +103,7 @@ class Contracts:
         strike = self.strike(tape)
         rate = marker.rate
         market = Valuation(
-            clock, tape["price"], spot, volatility, years, rate, marker.dividend, marker.model, gamma
+            clock, tape["price"], spot, volatility, years, rate, marker.dividend, marker.model, gamma, tape
         )
         call = market.european(strike)
 

@@ -6,10 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.tape import Array, Clock
-from ..instruments import Option
+from ..instruments import Instrument, Option
 from .config import HedgingConfig
+from .hedge_config import Greek, HedgeConfig
 
+LEAST_GREEK = 1e-12
+"""Of a hedge, to divide by."""
+
+_AT_THE_MONEY = 0.4  # the normal density's peak: such an option's vega, over price x root years
 _OPTION_ROOM = 2  # times the range of the book's delta: the default limit on options, long or short
+_RENEWED_ROOM = 4  # its older options gain gamma as they near expiry
+_SWAP_ROOM = 8  # an option gains on a swap as volatility falls, or expiry nears
 _ROUNDING = 1e-9  # of a number of lots
 
 
@@ -18,7 +25,7 @@ class Hedge(NamedTuple):
 
     prefix: str
     """Of its tape columns, observations and key in `info`."""
-    option: Option | None
+    instrument: Instrument | None
     """None for the underlying's shares."""
     low: float
     high: float
@@ -28,6 +35,9 @@ class Hedge(NamedTuple):
     quadratic_cost: float = 0.0
     growth: float = 1.0
     """What one unit becomes in a step, with its dividend reinvested."""
+    flattens: Greek = "gamma"
+    renewed: bool = False
+    """As in `HedgeConfig`."""
 
     def in_lots(self, lot: float | None) -> tuple[float, float]:
         """The limits, drawn in to whole lots."""
@@ -36,22 +46,51 @@ class Hedge(NamedTuple):
         return math.ceil(self.low / lot - _ROUNDING) * lot, math.floor(self.high / lot + _ROUNDING) * lot
 
 
-def hedges_of(config: HedgingConfig, clock: Clock, delta_range: Array) -> tuple[Hedge, ...]:
-    """The shares and any hedge option, given the lowest and highest shares that usually flatten the book."""
+class BookSize(NamedTuple):
+    """What sets the default limits of the hedges."""
+
+    options: float
+    """So many options at the money are about as much to hedge."""
+    price: float
+    volatility: float
+    """Their usual levels, above zero."""
+
+    def room(self, hedge: HedgeConfig, clock: Clock) -> float:
+        """The default limit, long or short."""
+        if isinstance(hedge.instrument, Option):
+            return self.options * (_RENEWED_ROOM if hedge.renewed else _OPTION_ROOM)
+        option_vega = _AT_THE_MONEY * self.price * (clock.days / clock.days_per_year) ** 0.5
+        swap_vega = 2 * self.volatility
+        return _SWAP_ROOM * self.options * option_vega / swap_vega
+
+
+def hedges_of(config: HedgingConfig, clock: Clock, delta_range: Array, size: BookSize) -> tuple[Hedge, ...]:
+    """The shares and any others, given the lowest and highest shares that usually flatten the book."""
     options = []
     share_range = delta_range
-    if option := config.hedge_option:
-        room = _OPTION_ROOM * float(np.ptp(delta_range))
-        low, high = config.option_limits or (-room, room)
-        outlives = (option.days or 0) > config.days  # one that expires is settled for nothing
-        options.append(
-            Hedge("option_", option, low, high, config.option_cost_rate, config.unwind and outlives)
+    for k, given in enumerate(config.other_hedges, 1):
+        instrument = given.instrument
+        room = size.room(given, clock)
+        low, high = given.limits or (-room, room)
+        outlives = given.renewed or (instrument.days or 0) > config.days  # expiry settles for nothing
+        hedge = Hedge(
+            prefix="option_" if config.hedge_option else f"hedge{k}_",
+            instrument=instrument,
+            low=low,
+            high=high,
+            cost_rate=given.cost_rate,
+            unwound=config.unwind and outlives,
+            growth=0.0 if given.renewed else 1.0,
+            flattens=given.greek,
+            renewed=given.renewed,
         )
-        share_range = share_range + np.sort([-option.sign * low, -option.sign * high])
+        options.append(hedge)
+        if isinstance(instrument, Option) and not given.renewed:
+            share_range = share_range + np.sort([-instrument.sign * low, -instrument.sign * high])
     low, high = config.position_limits or share_range.tolist()
     shares = Hedge(
         prefix="",
-        option=None,
+        instrument=None,
         low=low,
         high=high,
         cost_rate=config.cost_rate,

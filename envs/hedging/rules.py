@@ -42,6 +42,8 @@ class Terms(NamedTuple):
     """`GAP`, `OFFSET` or `GRID`: what a discrete action's level means."""
     per_move: float
     """One over the s.d. of the return across the horizon."""
+    ladder_cost_rate: Number = None
+    """For `ladder_rules.py`: what closing each rung at the end costs, as a share of its value."""
 
 
 class Row(NamedTuple):
@@ -62,6 +64,12 @@ class Row(NamedTuple):
     is_open: Number = None
     drawn_cost_rate: Number = None
     """With drawn terms, for `contract_rules.py`: 1 until the option expires, and the shares' cost rate."""
+    new_delta: Number = None
+    ladder_price: Number = None
+    ladder_delta: Number = None
+    ladder_exposure: Number = None
+    """For `ladder_rules.py`: the new option's delta, and a tuple each over the older ones. An exposure is
+    the gamma (or vega) as a multiple of the new option's."""
 
 
 class State(NamedTuple):

@@ -11,13 +11,16 @@ from ..core.rules import State
 from ..core.stakes import Stakes
 from ..core.tape import Array, Numbers, Tape
 from ..core.task import Declaration, Task
-from ..instruments import Option, PricesOptions, Quote
+from ..instruments import ForecastsVariance, Option, PricesOptions, Quote
 from ..instruments.marks import Marker, QuotesOptions, trailing_volatility
-from ..markets import GeometricBrownian, HasMoments, Replay, observed_columns, offered
-from . import rules, units
+from ..markets import ClientOrders, GeometricBrownian, HasMoments, Replay, observed_columns, offered
+from . import rules, targets, units
 from .config import HedgingConfig
 from .contracts import DRAWN_COST_UNIT, Contracts
-from .hedges import Hedge, hedges_of
+from .hedge_config import Greek
+from .hedges import BookSize, hedges_of
+from .issues import ORDERS, owed_to_clients
+from .ladder import Ladder
 from .units import ASSUMED_VOLATILITY, HEDGING_ERROR
 
 LEVELS = {
@@ -38,15 +41,20 @@ _BINS = {
     "delta": Bins(count=8, low=0, high=1),
     "holding": UNUSED,
     "gap": Bins(count=21, low=-0.7, high=0.7, root=True),
-    "option_holding": Bins(count=5, low=0.4, high=1),
-    "option_target": Bins(count=5, low=0.4, high=1),
-    "option_delta": UNUSED,
     "relative_volatility": Bins(count=3, low=-0.9, high=0.6),
+}
+_HEDGE_BINS = {
+    "holding": Bins(count=5, low=0.4, high=1),
+    "target": Bins(count=5, low=0.4, high=1),
+    "delta": UNUSED,
 }
 _EXOTIC_MONEYNESS = Bins(count=9, low=-2, high=2)
 
 _LEAST_VOLATILITY = 1e-6  # keeps its logarithm finite
-_LEAST_GAMMA = 1e-12  # of a hedge option, to divide by
+_FLOW_REACH = 5.0  # standard deviations of clients' net orders, all of which may end deep in the money
+_FLOW_SIZE = 0.1  # of that range: the book that needs as much room in hedges as the orders
+_FLOW_RISK = 0.025  # and the one whose hedging error is about theirs
+_ISSUING_THRIFT = 2  # every step marks an option for each step before it
 _LEAST_PREMIUM = 1e-6  # of the cost unit, for cost to be quoted in percent of it
 _ROUNDING = 1e-9  # of the range between the limits
 
@@ -62,6 +70,8 @@ class Hedging(Task[HedgingConfig]):
     | `gap` | holding less delta, net of any hedge options, on that scale |
     | `option_holding`, `option_target` | with a hedge option: options held, and those that flatten gamma |
     | `option_delta` | with a hedge option: its delta |
+    | `hedge1_holding`, `hedge1_target`, `hedge1_delta`, ... | the same for each of `hedges` |
+    | `path1`, ... | for each leg that depends on the path, what that has fixed so far |
     | `cost` | with a terminal objective: cost so far, over its typical size |
     | `relative_volatility` | when the marking volatility moves: the log of it over its usual level |
     | `alive1`, ... | for each barrier leg, whether it is still open |
@@ -75,9 +85,7 @@ class Hedging(Task[HedgingConfig]):
 
     id = "qdesk/Hedging-v0"
     config_type = HedgingConfig
-    position_names = ("holding", "option_holding")
     position_kind = "hedge"
-    own_names = (*position_names, "gap", "cost")
     terms: rules.Terms
 
     def default_market(self) -> GeometricBrownian:
@@ -87,6 +95,18 @@ class Hedging(Task[HedgingConfig]):
     def contracts(self) -> Contracts | None:
         """Each episode's option, if any term is drawn."""
         return Contracts(self) if self.draws else None
+
+    @cached_property
+    def client_option(self) -> Option | None:
+        """What clients order, if the market has any."""
+        option = self.config.client_option
+        if ORDERS not in self.probe:
+            if option:
+                raise ValueError(f"client_option needs a market with {ORDERS}, such as 'client-orders'")
+            return None
+        option = option or Option()
+        self.config.check_issued("a client's option", option)
+        return option
 
     @cached_property
     def notional(self) -> float:
@@ -128,24 +148,29 @@ class Hedging(Task[HedgingConfig]):
         self._own_model = config.marks == "model" and config.volatility is None and "volatility" in self.probe
         self._own_model &= "volatility" not in self.draws
         self._own_model |= config.marks == "quoted"
-        model = offered(self.market, PricesOptions) if self._own_model else None
+        model = offered(self.market, PricesOptions) or offered(self.market, ForecastsVariance)
+        model = model if self._own_model else None
         quotes = offered(self.market, QuotesOptions) if self._own_model else None
         self.marker = Marker(clock, config.rate, config.dividend, model, quotes)
         self.volatility = self._usual_volatility()
         """The usual level of volatility: the scale of observations, and the mark if nothing else sets it."""
         probe = self.draws.usual() | self.probe
         self._marks_move = len(self._mark_volatility(probe)) > 1
-        options = [*config.legs, config.hedge_option] if config.hedge_option else config.legs
         highest = max(self.volatility, self._mark_volatility(probe).max())
-        units.check_price_levels(options, self.spot, highest, clock)
+        units.check_price_levels(config.named_instruments, self.spot, highest, clock)
 
         # Data must not set the task's constants, so only a model's own spot is taken as it is.
         price_scale = self.spot if self.known_moments else 10.0 ** round(math.log10(self.spot))
-        move = (self.volatility or ASSUMED_VOLATILITY) * (clock.days / clock.days_per_year) ** 0.5
+        usual = self.volatility or ASSUMED_VOLATILITY
+        move = usual * (clock.days / clock.days_per_year) ** 0.5
         delta_range = self._delta_range(price_scale * move)
-        self.hedges = hedges_of(config, clock, delta_range)
-        """The traded instruments: the shares, then any option."""
-        notional = float(np.ptp(delta_range)) * price_scale
+        flow_range = self._flow_range()
+        size = BookSize(float(np.ptp(delta_range + _FLOW_SIZE * flow_range)), price_scale, usual)
+        self.hedges = hedges_of(config, clock, delta_range + flow_range, size)
+        """The traded instruments: the shares, then any others."""
+        self.position_names = tuple(f"{hedge.prefix}holding" for hedge in self.hedges)
+        self.own_names = (*self.position_names, "gap", "cost")
+        notional = float(np.ptp(delta_range + _FLOW_RISK * flow_range)) * price_scale
         cost_unit = notional * (HEDGING_ERROR * move + config.cost_rate)
         features = self._features()
         plain = Declaration(
@@ -162,6 +187,10 @@ class Hedging(Task[HedgingConfig]):
             info_names=[f"{hedge.prefix}position" for hedge in self.hedges],
             withholds=config.reward == "cash-flow",
         )
+        if self.client_option or self.hedges[-1].renewed:
+            self.thrift = _ISSUING_THRIFT
+        if self.hedges[-1].renewed:
+            return Ladder(self.marker, self.hedges[-1]).declaration(plain)
         return self.contracts.declaration(plain, self.notional) if self.contracts else plain
 
     def _check_market(self) -> None:
@@ -192,6 +221,17 @@ class Hedging(Task[HedgingConfig]):
             return np.array([-self.contracts.size, self.contracts.size])
         spans = [np.sort(-leg.quantity * np.array(leg.delta_range(price_move))) for leg in self.config.legs]
         return np.sum(spans, axis=0)
+
+    def _flow_range(self) -> Array:
+        """The same for clients' orders. A replay is taken to have one a day, either way."""
+        if self.client_option is None:
+            return np.zeros(2)
+        flow = offered(self.market, ClientOrders) or ClientOrders()
+        orders = flow.per_day * self.clock.days
+        net_short = orders * (1 - 2 * flow.long_share) * self.client_option.sign
+        reach = _FLOW_REACH * orders**0.5
+        span = np.array([min(net_short, 0) - reach, max(net_short, 0) + reach])
+        return abs(self.client_option.quantity) * span
 
     def _terms(self, move: float) -> rules.Terms:
         config = self.config
@@ -244,11 +284,14 @@ class Hedging(Task[HedgingConfig]):
         if self._marks_move and not market_shows_marks:
             features.append("relative_volatility")
         features.extend(f"alive{k}" for k, leg in enumerate(self.config.legs, 1) if leg.ends_early)
+        features.extend(f"path{k}" for k, leg in enumerate(self.config.legs, 1) if leg.remembers)
         features.extend(f"{hedge.prefix}delta" for hedge in self.hedges[1:])
         return features
 
     def _bins(self, features: list[str]) -> dict[str, Bins]:
         bins = _BINS | {name: Bins.whole(2) for name in features if name.startswith("alive")}
+        for hedge in self.hedges[1:]:
+            bins |= {hedge.prefix + name: cut for name, cut in _HEDGE_BINS.items()}
         further = len(features) + len(observed_columns(self.market)) + self.config.objective.terminal
         if further > 1 or len(self.hedges) > 1:  # the table has more to tell apart, and no more visits
             bins["gap"] = bins["gap"].model_copy(update={"count": 15})
@@ -299,7 +342,23 @@ class Hedging(Task[HedgingConfig]):
                 columns[f"alive{k}"] = marks.is_open.astype(float)
             if self.config.reward == "cash-flow":
                 columns["open_liability"] = columns.get("open_liability", 0.0) + owed.value * marks.is_open
+        if option := self.client_option:
+            marker = marker or self.marker
+            quotes.append(
+                owed_to_clients(marker, option, tape, gamma=gamma, move=move, volatility_move=volatility_move)
+            )
         return reduce(Quote.plus, quotes), columns
+
+    def vega_bump(self, tape: Tape) -> Array:
+        """The rise in `mark_volatility` whose gain stands for vega."""
+        return targets.vega_bump(tape["mark_volatility"], self.volatility or ASSUMED_VOLATILITY)
+
+    def owed(self, tape: Tape, greek: Greek) -> Array:
+        """The gamma or the vega of the liability, from a prepared tape."""
+        if greek == "gamma":
+            return tape["gamma"]
+        bumped, _ = self.book(tape, gamma=False, volatility_move=self.vega_bump(tape))
+        return bumped.value - tape["liability"]
 
     def derive(self, tape: Tape, *, rich: bool) -> Tape:
         config = self.config
@@ -322,25 +381,23 @@ class Hedging(Task[HedgingConfig]):
         if self._marks_move or self.contracts:
             usual = self.volatility or ASSUMED_VOLATILITY
             columns["relative_volatility"] = np.log(np.maximum(volatility, _LEAST_VOLATILITY) / usual)
-        for hedge in self.hedges:
-            if hedge.option:
-                columns |= self._option_columns(hedge, hedge.option, marked, owed)
+        for k, leg in enumerate(config.legs, 1):
+            if leg.remembers:
+                columns[f"path{k}"] = self.marker.memory(leg, marked)
+        if others := self.hedges[1:]:
+            marked |= columns
+            flattened: set[Greek] = {hedge.flattens for hedge in others}
+            greeks: dict[Greek, Array] = {greek: self.owed(marked, greek) for greek in flattened}
+            columns |= targets.hedge_columns(self.marker, others, marked, greeks, self.vega_bump(marked))
         return columns
 
-    def _option_columns(self, hedge: Hedge, option: Option, tape: Tape, owed: Quote) -> Tape:
-        quote = self.marker.mark(option, tape).quote
-        gamma_neutral = owed.gamma / np.maximum(quote.gamma, _LEAST_GAMMA)
-        return {
-            f"{hedge.prefix}price": quote.value,
-            f"{hedge.prefix}delta": quote.delta,
-            f"{hedge.prefix}target": np.clip(gamma_neutral, hedge.low, hedge.high),
-        }
-
     def measures(self, tape: Tape, cost: Array, state: State) -> dict[str, Array]:
-        premium = np.abs(tape["liability"][0])
-        if self.contracts or premium.min() <= _LEAST_PREMIUM * self.cost_unit:
-            return {"premium": premium}
-        return {"premium": premium, "percent_of_premium": 100 * cost / premium}
+        received = tape["liability"][0].copy()
+        premium = np.abs(received)
+        measures = {"premium": premium, "premium_received": received}
+        if not self.contracts and premium.min() > _LEAST_PREMIUM * self.cost_unit:
+            measures["percent_of_premium"] = 100 * cost / premium
+        return measures
 
     def classical_action(self, obs: Array) -> Array:
         """Delta hedging; with a hedge option, delta-gamma hedging."""
@@ -372,6 +429,8 @@ class Hedging(Task[HedgingConfig]):
 
     @property
     def unplannable(self) -> str | None:
+        if self.config.hedges:
+            return "the instruments of hedges"
         return "terms that are drawn for each episode" if self.draws else None
 
     def cost_terms(self, held: Array, target: Array) -> Array:

@@ -23,6 +23,8 @@ class Instrument(Config):
 
     ends_early: ClassVar[bool] = False
     """Whether the path can close it before expiry. Agents are then told if it is still open."""
+    remembers: ClassVar[bool] = False
+    """Whether its value depends on something of the path so far, which `memory` then shows to agents."""
 
     @model_validator(mode="after")
     def _check_quantity(self) -> Self:
@@ -37,6 +39,10 @@ class Instrument(Config):
     def ended(self, market: Valuation) -> Array:
         """With `ends_early`: whether the path has closed it by each step."""
         raise NotImplementedError(f"{type(self).__name__} ends early, so it must say when in `ended`")
+
+    def memory(self, market: Valuation) -> Array:
+        """With `remembers`: what the path has fixed by each step, as a number of order one."""
+        raise NotImplementedError(f"{type(self).__name__} remembers, so it must say what in `memory`")
 
     def delta_range(self, move: float) -> tuple[float, float]:
         """The deltas that one long unit usually spans, given the price's s.d. over the horizon."""

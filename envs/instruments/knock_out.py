@@ -12,7 +12,7 @@ from .option import Option
 from .reflection import knock_out
 from .valuation import Valuation
 
-_CONTINUITY = 0.5826  # Broadie, Glasserman and Kou: move a barrier out by this many one-step s.d.
+CONTINUITY = 0.5826  # Broadie, Glasserman and Kou: move a barrier out by this many one-step s.d.
 _REACH = 2.0  # near its barrier, its delta runs to about this many times a plain option's, either way
 
 
@@ -64,7 +64,7 @@ class KnockOut(Option):
     def quote(self, market: Valuation) -> Quote:
         first_price = market.path[:1]
         down = self.knock_out == "down"
-        shift = _CONTINUITY * market.volatility * market.clock.step_years**0.5
+        shift = CONTINUITY * market.volatility * market.clock.step_years**0.5
         dead = self.ended(market)
         value, delta, gamma = knock_out(
             np.where(dead, first_price, market.spot),  # any price on the live side keeps the formula finite

@@ -8,7 +8,7 @@ from ..core.compiled import disjoint_kernel
 from ..core.tape import Array, Clock, Tape
 from .black_scholes import Quote
 from .instrument import Instrument
-from .valuation import PricesOptions, Valuation
+from .valuation import Model, Valuation
 
 _HALF_LIFE_DAYS = 10  # of the trailing estimate of volatility
 _ROUNDING = 1e-9  # of a number of steps
@@ -52,7 +52,7 @@ class Marker:
         clock: Clock,
         rate: float,
         dividend: float,
-        model: PricesOptions | None = None,
+        model: Model | None = None,
         quotes: QuotesOptions | None = None,
     ) -> None:
         self.clock = clock
@@ -62,6 +62,35 @@ class Marker:
         self.quotes = quotes
         self.discount = np.exp(-rate * clock.years)
         self._steps = np.arange(clock.steps + 1)[:, None]
+
+    def valuation(
+        self,
+        tape: Tape,
+        expiry: float,
+        *,
+        gamma: bool = True,
+        move: Array | float | None = None,
+        volatility_move: Array | float | None = None,
+    ) -> Valuation:
+        """The market for an instrument that expires at the step `expiry`. Arguments are those of `mark`."""
+        price = tape["price"]
+        volatility = tape["mark_volatility"]
+        return Valuation(
+            clock=self.clock,
+            path=price,
+            spot=price if move is None else price + move,
+            volatility=volatility if volatility_move is None else np.maximum(volatility + volatility_move, 0),
+            years=np.maximum(expiry - self._steps, 0) * self.clock.step_years,
+            rate=self.rate,
+            dividend=self.dividend,
+            model=self.model,
+            gamma=gamma,
+            tape=tape,
+        )
+
+    def memory(self, instrument: Instrument, tape: Tape) -> Array:
+        """What the path has fixed, for an instrument that `remembers`."""
+        return instrument.memory(self.valuation(tape, expiry_step(instrument, self.clock)))
 
     def mark(
         self,
@@ -74,19 +103,7 @@ class Marker:
     ) -> Marks:
         """The instrument's marks; with `move` or `volatility_move`, after that bump to the market."""
         expiry = expiry_step(instrument, self.clock)
-        price = tape["price"]
-        volatility = tape["mark_volatility"]
-        market = Valuation(
-            clock=self.clock,
-            path=price,
-            spot=price if move is None else price + move,
-            volatility=volatility if volatility_move is None else np.maximum(volatility + volatility_move, 0),
-            years=np.maximum(expiry - self._steps, 0) * self.clock.step_years,
-            rate=self.rate,
-            dividend=self.dividend,
-            model=self.model,
-            gamma=gamma,
-        )
+        market = self.valuation(tape, expiry, gamma=gamma, move=move, volatility_move=volatility_move)
         quote = self.quotes.leg_quote(instrument, market, tape) if self.quotes else instrument.quote(market)
         if self.rate:
             quote = quote._replace(value=quote.value * self.discount)

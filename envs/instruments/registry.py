@@ -4,9 +4,15 @@ from collections.abc import Mapping
 from typing import Any, TypeVar, get_args
 
 from ..core.config import unknown
+from .asian import Asian
+from .forward_start import ForwardStart
 from .instrument import Instrument
+from .knock_in import KnockIn
 from .knock_out import KnockOut
+from .lookback import Lookback
 from .option import Option
+from .payoff import Payoff
+from .variance_swap import VarianceSwap
 
 Kind = TypeVar("Kind", bound=type[Instrument])
 
@@ -22,7 +28,8 @@ def register_instrument(instrument: Kind) -> Kind:
     return instrument
 
 
-register_instrument(Option)
+for _built_in in (Option, Asian, ForwardStart, Lookback, VarianceSwap, Payoff):
+    register_instrument(_built_in)
 
 
 def as_instrument(given: object) -> Instrument:
@@ -41,6 +48,8 @@ def as_instrument(given: object) -> Instrument:
     if instrument is Option:
         if settings.get("rebate") == 0:
             del settings["rebate"]
-        if _BARRIER_KEYS & settings.keys():
+        if "knock_in" in settings:
+            instrument = KnockIn
+        elif _BARRIER_KEYS & settings.keys():
             instrument = KnockOut
     return instrument(**settings)

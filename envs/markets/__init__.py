@@ -1,5 +1,6 @@
 """Markets write tapes. Any market serves either task."""
 
+from .client_orders import ClientOrders
 from .overlays import Featured, Unobserved, VolumeCurve
 from .protocol import (
     HasChain,
@@ -23,6 +24,7 @@ from .simulated.garch import GARCH
 from .simulated.heston import Heston
 from .simulated.merton import Merton
 from .simulated.regimes import Regimes
+from .simulated.rough_bergomi import RoughBergomi
 from .simulated.sabr import SABR
 from .simulated.signal import Signal
 
@@ -32,6 +34,7 @@ __all__ = [
     "SABR",
     "ArithmeticBrownian",
     "Bootstrap",
+    "ClientOrders",
     "Featured",
     "GeometricBrownian",
     "HasChain",
@@ -45,6 +48,7 @@ __all__ = [
     "Paths",
     "Regimes",
     "Replay",
+    "RoughBergomi",
     "Sessions",
     "Signal",
     "Unobserved",

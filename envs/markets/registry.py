@@ -11,6 +11,7 @@ from .simulated.garch import GARCH
 from .simulated.heston import Heston
 from .simulated.merton import Merton
 from .simulated.regimes import Regimes
+from .simulated.rough_bergomi import RoughBergomi
 from .simulated.sabr import SABR
 from .simulated.signal import Signal
 
@@ -29,6 +30,7 @@ MARKETS: dict[str, Callable[..., Market | Replay]] = {
     "gbm": GeometricBrownian,
     "heston": Heston,
     "sabr": SABR,
+    "rough-bergomi": RoughBergomi,
     "merton": Merton,
     "garch": GARCH,
     "regimes": Regimes,

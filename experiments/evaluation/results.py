@@ -38,6 +38,8 @@ class Row(TypedDict):
     cvar95: float
     Y: float
     trading_cost: float
+    indifference_price: NotRequired[float]
+    """The premium at which the objective would be zero. Negative where the desk pays."""
     agent_gap: NotRequired[Gap]
     trading_gap: NotRequired[Gap]
     timing_gap: NotRequired[Gap]

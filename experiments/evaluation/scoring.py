@@ -129,6 +129,8 @@ def _row(policy: Measured, measures: Mapping[str, Array], columns: Columns) -> R
     own = {name: float(values.mean()) for name, values in measures.items()}
     for name in columns.counts.keys() & measures.keys():
         own[name] = int(np.count_nonzero(measures[name]))
+    if columns.premium in own:
+        row["indifference_price"] = own[columns.premium] + objective.value
     return cast(Row, {**own, **row})
 
 

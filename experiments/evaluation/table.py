@@ -58,6 +58,9 @@ def _cells(row: Row, first: Row, scale: float, columns: Columns) -> dict[str, st
     for key, title in {"Y": "Y", **columns.titles}.items():
         if key in scales:
             cells[title] = number(figures[key], max(abs(scales[key]), LEAST_SCALE))
+    if "indifference_price" in row and columns.premium:
+        cells["premium"] = number(figures[columns.premium], scale)
+        cells["price"] = number(row["indifference_price"], scale)
     for key, count in columns.counts.items():
         if key in figures:
             cells[count.title] = f"{figures[key]:,}"

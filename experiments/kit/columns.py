@@ -30,12 +30,15 @@ class Columns:
         counts: by the name of the measure.
         y_unit: None leaves Y in currency.
         timing_apart: whether, on history, trading cost and the luck of prices are also judged apart.
+        premium: the measure of what the desk was paid at the start, which `cost` is net of. Added to the
+            objective, it gives the indifference price.
     """
 
     titles: Mapping[str, str] = field(default_factory=dict)
     counts: Mapping[str, Count] = field(default_factory=dict)
     y_unit: Percentage | None = None
     timing_apart: bool = False
+    premium: str | None = None
 
     def y_percentage(self, measures: Mapping[str, object]) -> Percentage | None:
         """Y's unit for a policy with these measures, if it is not currency."""

@@ -66,6 +66,10 @@ class GARCH(Config):
         """Black-Scholes at the volatility forecast to expiry."""
         return option.at(self.forecast(clock, volatility, option.years))
 
+    def variance_to_come(self, tape: Tape, volatility: Array, years: Array, clock: Clock) -> Array:
+        """The variance expected to accrue over the next `years`."""
+        return self.forecast(clock, volatility, years) ** 2 * years
+
     def forecast(self, clock: Clock, volatility: Array, years: Numbers) -> Array:
         """The volatility expected on average over the next `years`, from the present `volatility`."""
         memory = self._memory(clock)

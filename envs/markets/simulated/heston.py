@@ -124,10 +124,15 @@ class Heston(Config):
 
     def option_quote(self, option: European, volatility: Array, clock: Clock) -> Quote:
         """By Fourier inversion, to within 1e-4 of the spot."""
-        dynamics = Dynamics(
-            self.variance, self.long_variance, self.reversion, self.vol_of_vol, self.correlation
-        )
-        return heston_quote(dynamics, option, volatility)
+        return heston_quote(self._dynamics, option, volatility)
+
+    def variance_to_come(self, tape: Tape, volatility: Array, years: Array, clock: Clock) -> Array:
+        """The expected integral of v over the next `years`."""
+        return self._dynamics.total_variance(volatility**2, years)
+
+    @property
+    def _dynamics(self) -> Dynamics:
+        return Dynamics(self.variance, self.long_variance, self.reversion, self.vol_of_vol, self.correlation)
 
 
 @disjoint_kernel

@@ -93,6 +93,14 @@ class SABR(Config):
         forward = option.spot * np.exp((option.rate - option.dividend) * option.years)
         return option.at(self.implied_volatility(forward, option.strike, option.years, volatility))
 
+    def variance_to_come(self, tape: Tape, volatility: Array, years: Array, clock: Clock) -> Array:
+        """The variance expected over the next `years`. With beta < 1, as if the price stood still."""
+        growth = self.vol_of_vol**2
+        weighted_years = np.expm1(growth * years) / growth if growth else years
+        if self.beta < 1:
+            volatility = volatility * (tape["price"][-len(years) :] / self.spot) ** (self.beta - 1)
+        return volatility**2 * weighted_years
+
     def implied_volatility(
         self, forward: Array, strike: Numbers, years: Numbers, volatility: Numbers
     ) -> Array:

@@ -6,7 +6,8 @@ from pydantic import Field
 
 from ....envs import Hedging
 from ....envs.core.tape import full
-from ....envs.instruments import Instrument
+from ....envs.instruments import Instrument, VarianceSwap
+from ....envs.markets import RoughBergomi
 from ...kit.acting import Acting, Decision, Moment, Question
 from ...kit.answer import Answer, figure, trade_in_words
 from ...sources.protocol import Setup, Source
@@ -34,6 +35,7 @@ class BookActing(Acting[Hedging, BookOptions]):
             raise ValueError(f"--{name.replace('_', '-')} goes with --leg or --positions")
         if question.prices is not None and setup.past and setup.env.get("marks", "model") != "model":
             raise ValueError("this run marks options from the market's history, so it needs --data")
+        _check_nothing_hidden(cast(Hedging, setup.task))
         moment = super().moment(source, setup, question)
         check_strikes(moment.task.config, moment.first_price * moment.scale)
         return moment
@@ -72,16 +74,36 @@ class BookActing(Acting[Hedging, BookOptions]):
         return [trade_in_words(answer["option_trade"], answer["option_position"], "options")]
 
 
+def _check_nothing_hidden(task: Hedging) -> None:
+    """Refuse a run whose state is more than prices and two positions tell."""
+    swaps = [each for each in task.config.named_instruments if isinstance(each, VarianceSwap)]
+    hidden = {
+        "clients' past orders": task.client_option is not None,
+        "the options of a renewed hedge": task.hedges[-1].renewed,
+        "positions in more than two instruments": task.instruments > 2,
+        "the variance that a swap has accrued": any(swap.accrues == "volatility" for swap in swaps),
+        "rough Bergomi's forward variance": isinstance(task.marker.model, RoughBergomi),
+    }
+    for what, matters in hidden.items():
+        if matters:
+            raise ValueError(f"act cannot be told {what}; call the agent's predict on the env's observations")
+
+
 def _leg_in_words(leg: Instrument, moment: Moment[Hedging]) -> str:
     """Such as `short 10,000 x put, strike 500, 17 days left`, in the currency of the user's prices."""
     terms = leg.model_dump()
     side = "short" if leg.quantity < 0 else "long"
     words = [f"{side} {figure(abs(leg.quantity))} x {leg.kind}"]
     unit = 1 / moment.scale if terms.get("strike") else moment.first_price
-    if strike := terms.get("strike") or terms.get("moneyness"):
+    if start := terms.get("start_days"):
+        words.append(f"struck at {terms['moneyness']:g} times the price on day {start:g}")
+    elif terms.get("floating"):
+        words.append("floating strike")
+    elif strike := terms.get("strike") or terms.get("moneyness"):
         words.append(f"strike {figure(strike * unit)}")
     if barrier := terms.get("barrier"):
-        words.append(f"{terms['knock_out']}-and-out at {figure(barrier * unit)}")
+        knock = f"{terms['knock_in']}-and-in" if "knock_in" in terms else f"{terms['knock_out']}-and-out"
+        words.append(f"{knock} at {figure(barrier * unit)}")
     clock = moment.task.clock
     left = (leg.days or clock.days) - moment.step * clock.step_days
     words.append(f"{figure(left)} trading days left" if left > 0 else "expired")

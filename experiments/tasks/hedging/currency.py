@@ -1,7 +1,7 @@
 """Which terms of a book are amounts of currency, and whether they suit a price."""
 
 from ....envs.hedging.config import HedgingConfig
-from ....envs.instruments import Instrument, Option
+from ....envs.instruments import Option
 
 FURTHEST_STRIKE = 3
 """A strike more than this many times the price, or under its inverse, is likely in other units."""
@@ -10,13 +10,15 @@ FURTHEST_STRIKE = 3
 def has_currency_terms(config: HedgingConfig) -> bool:
     """Whether the hedge depends on the level of prices, and not on their returns alone."""
     return (
-        bool(config.fixed_cost) or "strike" in config.draw or any(leg.in_currency for leg in _options(config))
+        bool(config.fixed_cost)
+        or "strike" in config.draw
+        or any(leg.in_currency for leg in config.named_instruments)
     )
 
 
 def check_strikes(config: HedgingConfig, spot: float) -> None:
     """Refuse a strike that is far from `spot`."""
-    for leg in _options(config):
+    for leg in config.named_instruments:
         if (
             isinstance(leg, Option)
             and leg.strike
@@ -26,7 +28,3 @@ def check_strikes(config: HedgingConfig, spot: float) -> None:
                 f"strike={leg.strike:g} is far from the price of {spot:,.6g}, so likely in other units; "
                 "give it in the prices' currency, or give moneyness for a multiple of the first price"
             )
-
-
-def _options(config: HedgingConfig) -> tuple[Instrument, ...]:
-    return (*config.legs, config.hedge_option) if config.hedge_option else config.legs

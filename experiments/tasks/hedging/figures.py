@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ....envs import Hedging
 from ....envs.core.tape import Array
 from ...features.pictures import BLUE, ORANGE
 from ...figures.behaviour import BULK, MAP_EPISODES, policy_map
@@ -76,8 +77,10 @@ def _band_edge(sample: Sample, limit: float) -> Array:
 
 def _option_delta(sample: Sample, *, traded: bool) -> Array:
     """The delta of the agent's hedge options before each decision, or once it has `traded`."""
-    if sample.task.instruments == 1:
-        return np.zeros((sample.task.clock.steps, sample.count))
-    options = sample.held(1)
-    at_decisions = options[1:] if traded else options[:-1]
-    return at_decisions * sample.column("option_delta")
+    task = sample.task
+    assert isinstance(task, Hedging)
+    total = np.zeros((task.clock.steps, sample.count))
+    for k, hedge in enumerate(task.hedges[1:], 1):
+        held = sample.held(k)
+        total += (held[1:] if traded else held[:-1]) * sample.column(f"{hedge.prefix}delta")
+    return total

@@ -34,7 +34,10 @@ def _with_marks_stated(env: Document, columns: Collection[str]) -> Document:
 HEDGING = Kit(
     source=HedgingSource(BookEpisodes()),
     acting=BookActing(),
-    columns=Columns(y_unit=Percentage(base="premium", when="percent_of_premium", words="% of the premium")),
+    columns=Columns(
+        y_unit=Percentage(base="premium", when="percent_of_premium", words="% of the premium"),
+        premium="premium_received",
+    ),
     textbook="delta",
     figures=_figures,
     restore=_with_marks_stated,
