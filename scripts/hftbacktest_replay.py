@@ -28,7 +28,7 @@ def replay(backtest: Any) -> None:
 
 def main() -> None:
     given = np.load(sys.argv[1])
-    events = np.zeros(len(given["time"]), hft.event_dtype)
+    events: Any = np.zeros(len(given["time"]), hft.event_dtype)
     sides = np.where(given["side"] > 0, hft.BUY_EVENT, hft.SELL_EVENT)
     events["ev"] = sides | hft.DEPTH_EVENT | hft.EXCH_EVENT | hft.LOCAL_EVENT
     events["exch_ts"] = events["local_ts"] = given["time"]

@@ -8,13 +8,12 @@ Most resting orders belong to the `crowd` and are only counted. Those whose turn
 chained in order of arrival at their level, each knowing how much of the crowd stands ahead of it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..core.accounting import Record
 from ..core.compiled import formula
-from ..core.tape import Array
 
 ASK = 0
 BID = 1
@@ -26,6 +25,10 @@ REACH = 64
 """Ticks from the best price that the agent's market orders can reach."""
 SECOND = 10**9
 """Times are whole nanoseconds."""
+
+
+Records: TypeAlias = Any
+"""An array of one `record_type`."""
 
 
 def record_type(*fields: tuple[object, ...]) -> np.dtype[np.void]:
@@ -83,9 +86,9 @@ DESK = record_type(
 
 
 class Book(NamedTuple):
-    levels: Array
+    levels: Records
     """`LEVEL` records. From `desk.offset` lie this lane's: the ask side's places, then the bid side's."""
-    orders: Array
+    orders: Records
     desk: Record
 
 

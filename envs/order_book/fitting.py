@@ -46,8 +46,14 @@ def fit_flow(days: Sequence[BookDay], *, tick: float = 0.01, lot: int = 100, dep
     """
     if not 1 <= depth <= MAX_DEPTH or lot < 1:
         raise ValueError(f"depth must be from 1 to {MAX_DEPTH} and lot at least 1, not {depth} and {lot}")
-    by_distance = (np.zeros((depth, MAX_SIZE)) for _ in range(2))
-    tally = _Tally(np.zeros(1), np.zeros((1, MAX_SIZE)), *by_distance, np.zeros(depth), np.zeros(depth))
+    tally = _Tally(
+        seconds=np.zeros(1),
+        market_shares=np.zeros((1, MAX_SIZE)),
+        limit_shares=np.zeros((depth, MAX_SIZE)),
+        cancel_shares=np.zeros((depth, MAX_SIZE)),
+        share_seconds=np.zeros(depth),
+        shape_seconds=np.zeros(depth),
+    )
     bid = 0
     for day in days:
         events = day.pack(np.zeros(len(day.time), EVENT))

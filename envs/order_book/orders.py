@@ -42,7 +42,7 @@ class Order(NamedTuple):
 
 
 LIMIT_PRICES = 4
-Sizes = tuple[int, int, int, int]
+Sizes = tuple[int, ...]
 """One whole number for each limit price of an `Order`."""
 
 ONE_LOT = {

@@ -19,6 +19,7 @@ from .book import (
     SECOND,
     UNKNOWN,
     Book,
+    Records,
     best_bid,
     is_on_ladder,
     join_crowd,
@@ -69,8 +70,8 @@ _DRAWS = 4  # for each event: what it is, where it goes, a cancel's turn, and th
 class Pressure(NamedTuple):
     """The sums over each side's levels on which the rates depend."""
 
-    cancels: tuple[float, float]
-    weighted: tuple[float, float]
+    cancels: tuple[float, ...]
+    weighted: tuple[float, ...]
 
 
 @formula
@@ -98,7 +99,7 @@ def _stream(draw: float, since: int, clock: int) -> np.uint64:
 
 
 @formula
-def _pick(table: Array, guide: Array, chance: float) -> Record:
+def _pick(table: Records, guide: Array, chance: float) -> Record:
     row = guide[np.uint64(chance * GUIDES)]
     while table[row].below <= chance:
         row += np.uint32(1)

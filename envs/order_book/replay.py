@@ -150,7 +150,7 @@ class BookReplay(Replay):
         ends = np.cumsum([len(book) for book in books])
         self._stretches["opening"][1:] = ends[:-1]
         self._stretches["opening_stop"] = ends
-        self._openings = np.frombuffer(bytearray().join(books), EVENT)
+        self._openings = np.concatenate(books, dtype=EVENT)
         self._quotes = np.concatenate([cut.quotes for cut in cuts])
         self.depth = float(np.median(np.concatenate([cut.depths for cut in cuts])))
         """The shares that a market order can usually reach."""

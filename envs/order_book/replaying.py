@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.accounting import Record
 from ..core.compiled import formula, kernel
+from ..core.rules import Number
 from ..core.tape import Array
 from .book import (
     ASK,
@@ -179,7 +180,7 @@ def apply(book: Book, event: Record, rule: int) -> None:
         return
 
     level = level_at(book, side, place)
-    size = np.int64(event.units)
+    size: Number = np.int64(event.units)
     if kind == Kind.ADD:
         size += level.crowd + level.taken
     elif kind <= Kind.EXECUTE:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.compiled import kernel
 from ..core.tape import Array
-from .book import ASK, BID, DESK, LEVEL, ORDER, REACH, Book, best_bid, record_type, total_at
+from .book import ASK, BID, DESK, LEVEL, ORDER, REACH, Book, Records, best_bid, record_type, total_at
 from .events import EVENT, Kind
 from .replaying import TRADES, run_to
 
@@ -57,7 +57,7 @@ def openings(events: Array, stretches: Array) -> list[Array]:
 
 
 @kernel
-def _survey(ladder: Ladder, events: Array, times: Array, moments: Array) -> None:
+def _survey(ladder: Ladder, events: Records, times: Array, moments: Array) -> None:
     levels, orders, desks = ladder
     desk = desks[0]
     book = Book(levels, orders, desk)

@@ -77,7 +77,7 @@ class OrderBook(Task[OrderBookConfig]):
         usual = tuple(ONE_LOT.values()) if config.lots == 1 else SPLITS
         self.actions: tuple[Order, ...] = config.actions or usual
         """What each discrete action asks for."""
-        self.fill_rule = self._fill_rule()
+        self.fill_rule: FillRule = self._fill_rule()
         self._lot_units = 1
         if isinstance(self.market, BookReplay):
             self._lot_units = self.market.lot
