@@ -34,7 +34,7 @@ def picture(book: Book, tick: float, lot: int) -> Array:
     title = f"{desk.left / lot:g} lots to {'sell' if selling else 'buy'}; cost so far {desk.cost:.2f}"
     axes.set(title=title, xlabel="price", ylabel="lots")
     axes.ticklabel_format(useOffset=False)
-    axes.legend(loc="upper center")
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
     canvas.draw()
     return np.asarray(canvas.buffer_rgba())[..., :3].copy()
 

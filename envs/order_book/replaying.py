@@ -135,7 +135,8 @@ def _fill_from_trade(book: Book, price: int, event: Record, rule: int) -> None:
 def _fill_from_bids(book: Book, rule: int) -> None:
     """A bid at the price of the agent's order trades with it, unless the recorded quotes are crossed too."""
     desk = book.desk
-    while desk.resting and desk.depth[BID] and best_bid(book) >= desk.best[ASK] + (rule == THROUGH):
+    margin = 1 if rule in (VOLUME, THROUGH) else 0  # ticks; under those rules a bid must pass the price
+    while desk.resting and desk.depth[BID] and best_bid(book) >= desk.best[ASK] + margin:
         if best_other_ask(book) <= best_bid(book):
             return
         bids = level_at(book, BID, desk.best[BID])
