@@ -40,7 +40,7 @@ FillRule = Literal["exact", "trades", "volume", "touch", "through"]
 |---|---|
 | `exact` | once it reaches an order that came later; needs order ids |
 | `trades` | once trades have used up the queue ahead, which is never longer than the size shown |
-| `volume` | once trades have used up the queue that it joined, as if nobody ahead ever cancelled |
+| `volume` | once trades have used up the queue that it joined, or the level has emptied |
 | `touch` | always |
 | `through` | never |
 """
@@ -189,7 +189,7 @@ def apply(book: Book, event: Record, rule: int) -> None:
         if level.own and rule == EXACT:
             _leave_queue(book, place, event)
     _show(book, side, place, size)
-    if rule != VOLUME:
+    if rule != VOLUME or level.crowd == 0:
         limit_queues(book, level, level.crowd)
 
 
