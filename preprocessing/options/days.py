@@ -29,8 +29,8 @@ class TradingDays(NamedTuple):
     def of(cls, table: pd.DataFrame, exchange: str | None) -> Self:
         present = pd.DatetimeIndex(table.index.unique())
         week = _WHOLE_WEEK if trades_at_weekends(present) else _WORKING_WEEK
-        days = np.arange(present[0], present[-1], dtype="M8[D]")
-        absent = pd.DatetimeIndex(days[np.is_busday(days, weekmask=week)]).difference(present)
+        days = pd.date_range(present[0], present[-1])
+        absent = days[np.is_busday(days.to_numpy().astype("M8[D]"), weekmask=week)].difference(present)
         if exchange and len(absent):
             is_skipped = absent.isin(listed_calendar(exchange, present[0], present[-1]).sessions)
         else:

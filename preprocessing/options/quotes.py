@@ -14,7 +14,7 @@ STALE_WORTH = 0.01
 CARRY_EXPLAINS = 0.03
 """Of the underlying's price: dividends or a cost of borrowing can put a true price so far past a bound."""
 _ROUNDING = 1e-9
-_CALENDAR_YEAR = pd.Timedelta(days=365)
+_CALENDAR_YEAR = np.timedelta64(365, "D")
 COLUMNS = ["contract", "kind", "expiry", "days_left", "strike", "bid", "ask", "price", "underlying", "broken"]
 
 
@@ -59,7 +59,8 @@ def checked_chain(chain: pd.DataFrame, keywords: OptionKeywords) -> tuple[pd.Dat
         days.report(),
     ]
     chain.loc[is_bad, ["bid", "ask", "price"]] = np.nan
-    chain["broken"] = chain.index.isin(days.after_a_skip.union(chain.index[is_adjusted | is_ex_dividend]))
+    changed = chain.index[is_adjusted | is_ex_dividend]
+    chain["broken"] = chain.index.isin(days.after_a_skip) | chain.index.isin(changed)
     chain["days_left"] = days.until(chain.index.to_numpy(), chain["expiry"].to_numpy())
     return chain.loc[:, COLUMNS], combine(found)
 
@@ -92,7 +93,7 @@ def _past_bounds(chain: pd.DataFrame, keywords: OptionKeywords) -> pd.Series:
 
     It is a share of the underlying's price, and negative within the bounds.
     """
-    years = (chain["expiry"] - chain.index) / _CALENDAR_YEAR
+    years = (chain["expiry"].to_numpy() - chain.index.to_numpy()) / _CALENDAR_YEAR
     share = chain["underlying"] * np.exp(-keywords.dividend * years)
     cash = chain["strike"] * np.exp(-keywords.rate * years)
     is_call = chain["kind"] == "call"

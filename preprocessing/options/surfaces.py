@@ -50,8 +50,8 @@ def grid_of(sheet: Sheet) -> tuple[pd.DataFrame, pd.DataFrame]:
     axes = pd.MultiIndex.from_product(_axes(table), names=["years", "moneyness"])
     given = table.pivot(columns=["years", "moneyness"], values="volatility").reindex(columns=axes)
     smiles = given.stack("years", future_stack=True)
-    filled = smiles.interpolate("index", axis=1, limit_direction="both").unstack("years")
-    nodes = filled.swaplevel(axis=1).reindex(columns=axes)
+    filled = smiles.T.interpolate("index", limit_direction="both").T.unstack("years")
+    nodes = pd.DataFrame(filled).swaplevel(axis=1).reindex(columns=axes)
     holes = (given.isna() & nodes.notna()).sum(axis=1).rename("volatility")
 
     daily, found = _checked(sheet, nodes, table)

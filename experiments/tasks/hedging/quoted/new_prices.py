@@ -24,7 +24,8 @@ def task_on_prices(setup: Setup[BarRecipe, QuotedPast], path: Path, settings: Do
     assert past
     assert data
     kept = data.model_dump(include=None if data.file == str(path.resolve()) else _RUN_SETTINGS)
-    file = read(DataConfig(**kept | settings | {"file": str(path)}), past.env)
+    given: Document = kept | settings | {"file": str(path)}
+    file = read(DataConfig(**given), past.env)
     prices = Prices(file.table, past.prices.book)
 
     used = daily(past.table).iloc[: past.days("validation").stop]
