@@ -102,6 +102,16 @@ class Listings(NamedTuple):
         return {name: np.where(is_fitted, values, np.nan) for name, values in fitted.items()}
 
 
+class _Held(NamedTuple):
+    """A leg's contract, `(steps + 1, episodes)`. Money is a share of each episode's first price."""
+
+    strike: Array
+    years: Array
+    volatility: Array
+    excess: Array
+    """Its own price, and any spread that is crossed, less its value at that volatility."""
+
+
 class ListedHistory(QuotedHistory):
     """Windows of days on which each leg is a listed contract, marked at its own price.
 
@@ -132,12 +142,8 @@ class ListedHistory(QuotedHistory):
     ) -> None:
         super().__init__(bars, steps, pricing=pricing, every=every, observed=observed, rescale=rescale)
         self.listings = listings
-        self._days = len(bars)
-        self._keys = listings.contract * self._days + listings.day
-        entries = np.arange(len(listings.day))
-        self._last_implied = np.maximum.accumulate(np.where(np.isnan(listings.volatility), 0, entries))
-        self._chosen = {leg: self._choose(plain_option(leg), rescale) for leg in legs}
-        is_listed = np.all([chosen[self.starts] != NONE for chosen in self._chosen.values()], axis=0)
+        chosen = {leg: self._choose(plain_option(leg), rescale) for leg in legs}
+        is_listed = np.all([contracts[self.starts] != NONE for contracts in chosen.values()], axis=0)
         if not is_listed.any():
             raise ValueError(
                 "no day lists a contract for every leg, with at least its days to expiry and a strike "
@@ -146,6 +152,7 @@ class ListedHistory(QuotedHistory):
         self.starts = self.starts[is_listed]
         self.rows = len(self.starts)
         self.left_out += int((~is_listed).sum())
+        self._held = {leg: self._follow(plain_option(leg), chosen[leg][self.starts]) for leg in legs}
 
     def _choose(self, leg: Option, rescale: float) -> Array:
         """The contract that stands for a leg from each day on, or `NONE`."""
@@ -155,40 +162,52 @@ class ListedHistory(QuotedHistory):
         rows = np.flatnonzero(suits & (distance <= FURTHEST_STRIKE) & ~np.isnan(listings.volatility))
         rows = rows[np.lexsort((listings.strike[rows], distance[rows], listings.days_left[rows]))]
         days, best = np.unique(listings.day[rows], return_index=True)
-        chosen = np.full(self._days, NONE)
+        chosen = np.full(len(self.columns["price"]), NONE)
         chosen[days] = listings.contract[rows[best]]
         return chosen
 
-    def _entries(self, leg: Instrument, tape: Tape) -> tuple[Array, Array, Array]:
-        """At each step: the contract's latest entry, its age in days, and the tape's price over the real."""
-        if leg not in self._chosen:
-            raise ValueError("these listed contracts were chosen for another book, and for no hedge option")
-        day = tape["day"].astype(int)
-        entry = np.searchsorted(self._keys, self._chosen[leg][day[:1]] * self._days + day, side="right") - 1
-        return entry, day - self.listings.day[entry], tape["price"][:1] / self.columns["price"][day[:1]]
+    def _follow(self, leg: Option, contracts: Array) -> _Held:
+        """Each episode's contract from its first day to its last."""
+        listings = self.listings
+        closes = self.columns["price"]
+        day = self.starts + self.days_gone()
+        keys = listings.contract * len(closes) + listings.day
+        latest = np.searchsorted(keys, contracts * len(closes) + day, side="right") - 1
+        age = day - listings.day[latest]
+        implied = np.where(np.isnan(listings.volatility), 0, np.arange(len(keys)))
+        last_implied = np.maximum.accumulate(implied)[latest]
+        years = np.maximum(listings.days_left[latest] - age, 0) / self.pricing.days_per_year
+        strike = listings.strike[latest[:1]]
+        contract = Contract(closes[day], strike, years, listings.volatility[last_implied], leg.sign)
+
+        is_priced = (age == 0) & ~np.isnan(listings.price[latest])
+        unexplained = np.where(is_priced, listings.price[latest] - contract.quote(self.pricing).value, 0)
+        crossed = np.zeros((self.steps + 1, 1))
+        crossed[0] = np.sign(leg.quantity)  # a buyer pays the ask, and later gets the bid
+        crossed[min(round(self.days_of(leg) / self.every), self.steps)] = -np.sign(leg.quantity)
+        spread = crossed * listings.half_spread[np.where(is_priced, latest, last_implied)]
+        excess = (unexplained + spread) * (years > 0)
+        first = closes[self.starts]
+        return _Held(strike / first, years, listings.volatility[last_implied], excess / first)
+
+    def _episodes(self, tape: Tape) -> Array:
+        return np.searchsorted(self.starts, tape["day"][0].astype(int))
 
     def contract(self, leg: Option, tape: Tape) -> Contract:
-        listings = self.listings
-        entry, age, scale = self._entries(leg, tape)
-        years = np.maximum(listings.days_left[entry] - age, 0) / self.pricing.days_per_year
-        volatility = listings.volatility[self._last_implied[entry]]
-        return Contract(tape["price"], listings.strike[entry] * scale, years, volatility, leg.sign)
+        if leg not in self._held:
+            raise ValueError("these listed contracts were chosen for another book, and for no hedge option")
+        held = self._held[leg]
+        episodes = self._episodes(tape)
+        strike, years, volatility = (
+            column.take(episodes, axis=1) for column in (held.strike, held.years, held.volatility)
+        )
+        return Contract(tape["price"], strike * tape["price"][:1], years, volatility, leg.sign)
 
     def leg_quote(self, leg: Instrument, market: Valuation, tape: Tape) -> Quote:
         """The value is the contract's own price. Its Greeks, and what a bump does, are Black-Scholes'."""
         quote = super().leg_quote(leg, market, tape)
-        contract = self.contract(plain_option(leg), tape)
-        entry, age, scale = self._entries(leg, tape)
-        price = self.listings.price[entry] * scale
-        is_live = contract.years > 0
-        unexplained = np.where((age == 0) & is_live, price - contract.quote(self.pricing).value, 0)
-        closing = min(round(self.days_of(leg) / self.every), self.steps)
-        crossed = np.zeros((self.steps + 1, 1))
-        crossed[0] = np.sign(leg.quantity)  # a buyer pays the ask, and later gets the bid
-        crossed[closing] = -np.sign(leg.quantity)
-        quoted = np.where(np.isnan(price), self._last_implied[entry], entry)
-        half_spread = self.listings.half_spread[quoted] * scale * is_live
-        return quote._replace(value=quote.value + np.nan_to_num(unexplained) + crossed * half_spread)
+        excess = self._held[leg].excess.take(self._episodes(tape), axis=1)
+        return quote._replace(value=quote.value + excess * tape["price"][:1])
 
     def one_day_moves(self, sign: float) -> OneDayMoves:
         listings = self.listings
