@@ -89,8 +89,8 @@ def _fitted(recipe: BarRecipe, file: File, parts: Sequence[slice]) -> QuotedPast
     year = YEAR_BY_WEEKDAYS[7] if whole_weeks else Pricing().days_per_year
     env = {"days_per_year": _checked_data(recipe).days_per_year or year} | recipe.env
     prices = Prices(file.table, book_of(env))
-    if prices.is_chain and prices.book.hedge_option:
-        raise ValueError("a hedge_option needs a surface; listed contracts are hedged with shares alone")
+    if prices.is_chain and prices.book.other_hedges:
+        raise ValueError("hedging with options needs a surface; listed contracts are hedged with shares alone")
 
     spot = SPOT
     if recipe.history.spot or has_currency_terms(prices.book):  # hedged from today's price, as on bars

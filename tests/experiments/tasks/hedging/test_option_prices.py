@@ -129,6 +129,11 @@ def test_a_listed_contract_is_replayed_across_its_spread(chain, tmp_path, quanti
     assert cost[15] == pytest.approx(paid * 100 / spots[15])
 
 
+def test_a_chain_is_hedged_with_shares_alone(chain, tmp_path):
+    with pytest.raises(ValueError, match="needs a surface"):
+        past_of(saved(chain, tmp_path / "chain.csv"), **{"env.hedge_option": "call"})
+
+
 def test_both_markets_conform(surface, chain, tmp_path):
     for path in (surface, saved(chain, tmp_path / "chain.csv")):
         check_task(task_of(past_of(path, **SHORT)))
