@@ -1,11 +1,13 @@
 """A task as a model-free agent trains on it: with the agent's own actions, and measured rewards."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..envs import Task
 from ..envs.core.batch import Batch
+from ..envs.core.planning import HasClassicalAction
 from ..envs.core.tape import Array
 from .corrections.bands import Corrections
 from .reference import Reference, Roaming, cubic_terms, fit_reference
@@ -22,6 +24,8 @@ STRAY = 4
 FAR_SHARE = 0.3
 FAR_WEIGHT = 0.05
 """Some lanes go far from it and count little. They keep V sound wherever one wild action may lead."""
+FAILED = 0.05
+"""A reference that earns this share less than the classical schedule gives way to that schedule."""
 SHORT = 30
 """Up to so many steps, a value with no noise is learned well with no reference."""
 
@@ -63,16 +67,27 @@ class Course(NamedTuple):
         alike = np.ones(start.lanes)
         if self.corrections:
             roaming = Roaming(rng.integers(self.choices, size=shape), alike)
-            return self._replace(reference=fit_reference(start, self.step, roaming, 1, self._terms("gap")))
+            rule = np.zeros((task.clock.steps, 1), int)
+            return self._replace(reference=fit_reference(start, self.step, roaming, rule, self._terms("gap")))
 
         # First over all positions, and then again over those that the first reference goes near.
         terms = self._terms(task.position_names[0])
         steady = np.broadcast_to(rng.integers(self.choices, size=start.lanes), shape)
-        rough = fit_reference(start, self.step, Roaming(steady, alike), self.choices, terms)
+        every = np.tile(np.arange(self.choices), (task.clock.steps, 1))
+        rough = fit_reference(start, self.step, Roaming(steady, alike), every, terms)
         far = rng.random(start.lanes) < FAR_SHARE
         nearby = self.near(rough.choices[:, None], start.lanes, rng)
         roaming = Roaming(np.where(far, steady, nearby), np.where(far, FAR_WEIGHT, 1))
-        return self._replace(reference=fit_reference(start, self.step, roaming, self.choices, terms))
+        reference = fit_reference(start, self.step, roaming, every, terms)
+
+        # No cubic fits both wild and sensible trading where cost is very convex, and the search then fails.
+        if isinstance(task, HasClassicalAction):
+            _, found = _play(start, lambda batch: reference.choices[batch.t])
+            classical, usual = _play(start, lambda batch: task.classical_action(batch.obs.T[:1])[0])
+            if found < usual - FAILED * abs(usual):
+                roaming = Roaming(self.near(classical[:, None], start.lanes, rng), alike)
+                reference = fit_reference(start, self.step, roaming, classical[:, None], terms)
+        return self._replace(reference=reference)
 
     def near(self, choices: Array, lanes: int, rng: np.random.Generator) -> Array:
         """`choices`, each lane moved by its own few places. All corrections count as near each other."""
@@ -83,6 +98,18 @@ class Course(NamedTuple):
         names = self.task.observation_names
         others = [names.index(name) for name in state_names(self.task) - {position, "time_left"}]
         return cubic_terms(names.index(position), sorted(others))
+
+
+def _play(start: Batch, choose: Callable[[Batch], int]) -> tuple[Array, float]:
+    """The choice at each step, which all lanes make, and the mean of the rewards that they earn in all."""
+    batch = start.copy()
+    choices = []
+    earned = 0.0
+    while not batch.done:
+        choices.append(choose(batch))
+        batch.step(np.full(batch.lanes, choices[-1]))
+        earned += float(batch.reward.mean())
+    return np.array(choices), earned
 
 
 def state_names(task: Task) -> set[str]:

@@ -72,14 +72,14 @@ class Roaming(NamedTuple):
     weight: Array
 
 
-def fit_reference(start: Batch, step: Step, roaming: Roaming, candidates: int, terms: Array) -> Reference:
+def fit_reference(start: Batch, step: Step, roaming: Roaming, candidates: Array, terms: Array) -> Reference:
     """From the last step back: take the choice that is worth most on average, and fit V to its worth.
 
     Args:
         start: a batch at its first step, which stays there.
         step: plays choices.
         roaming: spreads the states out.
-        candidates: the reference's choices are from 0 up to this, which is left out.
+        candidates: `(steps, count)`: the choices among which the reference's is found.
         terms: see `Reference`.
     """
     batches = [start]
@@ -91,12 +91,12 @@ def fit_reference(start: Batch, step: Step, roaming: Roaming, candidates: int, t
     reference = Reference(np.zeros(steps, int), terms, np.zeros((steps + 1, len(terms))))
     ridge = RIDGE * start.lanes * np.eye(len(terms))
     for batch in reversed(batches):
-        worths = np.array([reference.twin_worth(batch, step, choice) for choice in range(candidates)])
+        worths = np.array([reference.twin_worth(batch, step, choice) for choice in candidates[batch.t]])
         best = (worths @ roaming.weight).argmax()
         with_ones = np.vstack([batch.obs, np.ones(batch.lanes)])
         inputs = with_ones[terms].prod(axis=1)
         weighted = inputs * roaming.weight
-        reference.choices[batch.t] = best
+        reference.choices[batch.t] = candidates[batch.t, best]
         reference.weights[batch.t] = np.linalg.solve(weighted @ inputs.T + ridge, weighted @ worths[best])
     return reference
 
