@@ -1,6 +1,6 @@
 """One-day hedging errors on real option prices, and `hedging-surface` on the test span.
 
-python scripts/option_prices.py FILE [--rate R] [--seeds N]
+python scripts/option_prices.py FILE [--rate R] [--seeds N] [--no-features]
 """
 
 import argparse
@@ -72,8 +72,13 @@ def main() -> None:
     parser.add_argument("file", type=Path, help="a surface or a chain")
     parser.add_argument("--rate", type=float, default=0.0, help="interest a year")
     parser.add_argument("--seeds", type=int, default=3, help="how many agents to train")
+    parser.add_argument("--no-features", action="store_true", help="leave out the market state")
     arguments = parser.parse_args()
-    settings = {"data.file": arguments.file, "env.rate": arguments.rate}
+    settings = {
+        "data.file": arguments.file,
+        "env.rate": arguments.rate,
+        "features": not arguments.no_features,
+    }
     print(*one_day_rows(read_config("hedging-surface", settings)), sep="\n")
     for seed in range(arguments.seeds):
         print(*preset_rows(read_config("hedging-surface", settings | {"seed": seed})), sep="\n", flush=True)

@@ -90,7 +90,7 @@ def _fitted(recipe: BarRecipe, file: File, parts: Sequence[slice]) -> QuotedPast
     env = {"days_per_year": _checked_data(recipe).days_per_year or year} | recipe.env
     prices = Prices(file.table, book_of(env))
     if prices.is_chain and prices.book.other_hedges:
-        raise ValueError("hedging with options needs a surface; listed contracts are hedged with shares alone")
+        raise ValueError("hedging with options needs a surface; on a chain, hedge with shares alone")
 
     spot = SPOT
     if recipe.history.spot or has_currency_terms(prices.book):  # hedged from today's price, as on bars
