@@ -10,6 +10,7 @@ run: .venv/.base
 	$(BIN)/qdesk train hedging-history --out runs/demo/hedging-history --overwrite
 	$(BIN)/qdesk train liquidation --out runs/demo/liquidation --overwrite
 	$(BIN)/qdesk train hedging --out runs/demo/hedging --overwrite
+	$(BIN)/qdesk train book-strategic --set td.timesteps=600000 --set episodes=2000 --out runs/demo/book --overwrite
 
 test: .venv/.test
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --quiet
@@ -30,6 +31,7 @@ oldest-gymnasium: .venv/.test
 scoreboard: .venv/.test
 	$(PIP) --no-deps pfhedge==0.23.0
 	$(BIN)/python scripts/scoreboard.py
+	$(BIN)/python scripts/pathwise_board.py
 	$(BIN)/python scripts/pfhedge_race.py
 
 .venv/.base: pyproject.toml
