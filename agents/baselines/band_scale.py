@@ -16,8 +16,11 @@ WIDE_BAND = 0.1
 
 
 def takes_corrections(task: Task) -> TypeGuard[Hedging]:
-    """Whether `task` is a hedge of one book. Where terms are drawn, each episode has a band of its own."""
-    return isinstance(task, Hedging) and not task.draws
+    """Whether `task` is a hedge of one book. Where terms are drawn, each episode has a band of its own.
+
+    A renewed hedge's position moves with the market, so a baseline's band cannot be read from it.
+    """
+    return isinstance(task, Hedging) and not task.draws and not task.hedges[-1].renewed
 
 
 def needs_corrections(task: Task) -> bool:

@@ -127,8 +127,7 @@ def tune_bands(task: Hedging, training: Episodes) -> list[float]:
     tape, _ = next(iter(training))
     references = ["delta", *(f"{hedge.prefix}target" for hedge in task.hedges[1:])]
     share_size, *sizes = (float(np.median(np.abs(tape[name][:-1]))) for name in references)
-    config = task.config
-    is_free = not (config.cost_rate or config.fixed_cost or config.quadratic_cost)
+    is_free = task.config.shares_are_free
 
     def loss(parameters: Array) -> float:
         return score(bands(task, parameters.tolist()))

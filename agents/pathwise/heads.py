@@ -21,6 +21,8 @@ Seen = Mapping[str, Number]
 
 _LEAST_UNIT = 0.01
 """Of the range between the limits, for a reference position that hardly moves."""
+_FREE_SHARES = 0.005
+"""Of the usual unit. Beside a ladder of options, the risk that is left is far less than delta's range."""
 _OFFSET = 0.3
 _WIDTH = 0.1
 """An output of 1 moves a band's centre by `_OFFSET` units, and one of 0 gives a half-width of `_WIDTH`."""
@@ -242,4 +244,6 @@ def _band(task: Hedging, seen: Seen) -> Head:
         )
         traded.append(instrument)
     config = task.config
+    if task.hedges[-1].renewed and config.shares_are_free:
+        traded[0] = traded[0].model_copy(update={"unit": _FREE_SHARES * traded[0].unit})
     return Band(traded=tuple(traded), gradual=config.quadratic_cost > 0, tickets=config.fixed_cost > 0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...envs import Task
 from ...envs.core.batch import Batch
-from ...envs.core.named import leaves
+from ...envs.core.named import leaves, shaped
 from ...envs.core.tape import Array, Tape
 from ...envs.policies import PolicyLike
 from ...envs.rollout import rollout
@@ -21,7 +21,7 @@ class Trace(NamedTuple):
     states: Array
     """Each number of the task's state, before each decision and at the end: `(numbers, steps + 1, ...)`."""
     held: Array
-    """The positions among those, `(instruments, steps + 1, episodes)`."""
+    """The first positions, then those that each trade reached, `(instruments, steps + 1, episodes)`."""
     cost: Array
     """So far, `(steps + 1, episodes)`."""
 
@@ -54,5 +54,5 @@ def record(task: Task, tape: Tape, policy: PolicyLike) -> Trace:
     keep()
     for _ in rollout(batch, tape, policy):
         keep()
-    first = task.layout.held.start - task.layout.state.start
-    return Trace(tape, obs[:, :-1], states, states[first : first + task.instruments], cost)
+    held = task.rules.traded_to(task.terms, shaped(task.layout.shape.state, iter(states)))
+    return Trace(tape, obs[:, :-1], states, np.array(held), cost)

@@ -102,6 +102,8 @@ class Rules:
     """`(terms, state, then) -> cost` of closing out after the last step."""
     position: Callable[..., PerInstrument] = _held
     """`(terms, state) -> positions` as `info` reports them. By default, those held."""
+    traded_to: Callable[..., PerInstrument] = _held
+    """`(terms, state) -> positions` that the last trade reached, where the market has since moved `held`."""
     sensitivity: Callable[..., Sensitivity] = _linear_in_held
     """`(terms, state, now) -> Sensitivity` after the trade. It only steers the control variate."""
     unrealised: Callable[..., Number] = _nothing

@@ -191,6 +191,11 @@ class HedgingConfig(TaskConfig):
         return (self.book[0].model_copy(update={"strike": self.strike}),)
 
     @property
+    def shares_are_free(self) -> bool:
+        """Whether trading them costs nothing."""
+        return not (self.cost_rate or self.fixed_cost or self.quadratic_cost)
+
+    @property
     def other_hedges(self) -> tuple[HedgeConfig, ...]:
         """What is traded beside the shares: `hedges`, or else any `hedge_option`."""
         if self.hedge_option is None:

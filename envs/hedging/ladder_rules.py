@@ -22,6 +22,8 @@ from .rules import SHARES, Row, Terms
 
 class State(NamedTuple):
     held: PerInstrument
+    traded_to: PerInstrument
+    """`held` just after the last trade, before the market moved it."""
     shares: Number
     ladder: tuple[Number, ...]
     """The options bought one step ago, two steps ago, and so on."""
@@ -32,7 +34,8 @@ def start(terms: Terms, arrival: Row) -> State:
     ladder = terms.ladder_cost_rate
     for age in range(len(ladder)):
         ladder = with_item(ladder, age, 0.0)
-    return State(rules.start(terms, arrival).held, 0.0, ladder)
+    held = rules.start(terms, arrival).held
+    return State(held, held, 0.0, ladder)
 
 
 @formula
@@ -61,7 +64,7 @@ def step(terms: Terms, state: State, now: Row, then: Row, target: PerInstrument)
     pnl = move.pnl + _total(ladder, then.ladder_price) - _total(kept, now.ladder_price)
     delta = shares + _total(ladder, then.ladder_delta)
     held = _with_ends(target, delta, _total(ladder, then.ladder_exposure))
-    return Move(State(held, shares, ladder), move.trading_cost, pnl)
+    return Move(State(held, target, shares, ladder), move.trading_cost, pnl)
 
 
 @formula
@@ -78,4 +81,11 @@ def position(terms: Terms, state: State) -> PerInstrument:
     return _with_ends(state.held, state.shares, state.ladder[0])
 
 
-LADDER_RULES = replace(rules.RULES, start=start, step=step, settle=settle, position=position)
+@formula
+def traded_to(terms: Terms, state: State) -> PerInstrument:
+    return state.traded_to
+
+
+LADDER_RULES = replace(
+    rules.RULES, start=start, step=step, settle=settle, position=position, traded_to=traded_to
+)

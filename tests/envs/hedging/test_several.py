@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import norm
 
 from qdesk.agents.baselines.table import baselines
+from qdesk.agents.pathwise.trace import record
 from qdesk.envs import Hedging
 from qdesk.envs.core.batch import Batch
 from qdesk.envs.markets import Paths
@@ -181,3 +182,9 @@ def test_the_price_of_an_unhedged_sure_payoff_is_that_payoff(quantity):
     assert row["indifference_price"] == pytest.approx(-10 * quantity)
     premium = 100 * (2 * norm.cdf(0.3 * (5 * DT) ** 0.5 / 2) - 1)
     assert row["premium_received"] == pytest.approx(-premium * quantity)
+
+
+def test_a_trace_holds_what_was_ordered_and_not_where_the_market_took_it(desk):
+    """Pathwise would otherwise take every order as overruled, and learn nothing."""
+    trace = record(desk, desk.sample(5, np.random.default_rng(0)), lambda tape, t, held: np.ones_like(held))
+    assert trace.held[:, 1:] == pytest.approx(1)
