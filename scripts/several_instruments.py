@@ -20,7 +20,7 @@ from qdesk.experiments import read_config
 LANES = 4096
 TUNING_SEED = 1
 TEST_SEED = 2
-DEALER_TIMESTEPS = 3_000_000  # as in its preset
+DEALER_SETTINGS = {"timesteps": 3_000_000, "learning_rate": 0.01}  # as in its preset
 SHOWN = ("delta", "delta-gamma", "delta-vega", "hedges-band")
 
 
@@ -48,9 +48,7 @@ def score(name: str, task: Hedging, tuning: int, testing: int, *, with_agent: bo
     cells = [f"premium {premium:.3f}"]
     if with_agent:
         began = time.process_time()
-        policies["agent"] = Pathwise(
-            seed=0, timesteps=DEALER_TIMESTEPS if task.client_option else None
-        ).learn(task)
+        policies["agent"] = Pathwise(seed=0, **DEALER_SETTINGS if task.client_option else {}).learn(task)
         cells.append(f"trained in {time.process_time() - began:.0f} CPU s")
     episodes = Episodes(task, testing, TEST_SEED).keep()
     terms = {label: episodes.terms(episodes.play(policy)) for label, policy in policies.items()}  # pyright: ignore[reportArgumentType]

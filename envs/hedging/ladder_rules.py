@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ..core.compiled import formula
 from ..core.named import with_item
-from ..core.rules import Move, Number, PerInstrument
+from ..core.rules import Move, Number, PerInstrument, Sensitivity
 from . import rules
 from .rules import SHARES, Row, Terms
 
@@ -86,6 +86,18 @@ def traded_to(terms: Terms, state: State) -> PerInstrument:
     return state.traded_to
 
 
+@formula
+def sensitivity(terms: Terms, state: State, now: Row) -> Sensitivity:
+    """From before the market's move, which `held` already reflects and which would bias the control."""
+    return rules.sensitivity(terms, rules.State(state.traded_to), now)
+
+
 LADDER_RULES = replace(
-    rules.RULES, start=start, step=step, settle=settle, position=position, traded_to=traded_to
+    rules.RULES,
+    start=start,
+    step=step,
+    settle=settle,
+    position=position,
+    traded_to=traded_to,
+    sensitivity=sensitivity,
 )

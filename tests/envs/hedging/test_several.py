@@ -188,3 +188,11 @@ def test_a_trace_holds_what_was_ordered_and_not_where_the_market_took_it(desk):
     """Pathwise would otherwise take every order as overruled, and learn nothing."""
     trace = record(desk, desk.sample(5, np.random.default_rng(0)), lambda tape, t, held: np.ones_like(held))
     assert trace.held[:, 1:] == pytest.approx(1)
+
+
+def test_the_control_variate_knows_nothing_of_the_move_that_it_takes_out(desk):
+    tape = desk.sample(5, np.random.default_rng(0))
+    batch = Batch(desk, desk.pack(tape))
+    batch.trade(np.array([[2.0], [0.0], [0.0], [3.0]]) * np.ones(5))
+    now = desk.row({name: column[0] for name, column in tape.items()})
+    assert desk.rules.sensitivity(desk.terms, batch.state, now).slope == pytest.approx(2 - tape["delta"][0])
