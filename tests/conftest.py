@@ -67,3 +67,19 @@ def write_surface():
         return path
 
     return write
+
+
+@pytest.fixture
+def brief_tuning(monkeypatch):
+    """Small samples behind baselines and checkpoints, for tests of the wiring and not of the scores."""
+    for name in (
+        "experiments.runs.problem.TUNING_STEPS",
+        "agents.model_free.TUNING_STEPS",
+        "agents.agent.TRAINING_STEPS",
+        "agents.agent.VALIDATION_STEPS",
+        "agents.pathwise.learner.TUNING_STEPS",
+        "agents.pathwise.learner.JUDGING_STEPS",
+        "agents.pathwise.learner.VALIDATION_STEPS",
+        "agents.pathwise.start.COPIED_STEPS",
+    ):
+        monkeypatch.setattr(f"qdesk.{name}", 10_000)

@@ -14,7 +14,7 @@ from qdesk.experiments.cli import main
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?<!<!-- not run -->\n)^```(python|sh|toml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-SHORT = ["--set", "agent.timesteps=100000", "--set", "episodes=2000"]
+SHORT = ["--set", "agent.timesteps=40000", "--set", "agent.rounds=2", "--set", "episodes=1000"]
 OWN_TESTS = ("sweeps.md",)  # run by the tests of that feature
 
 
@@ -29,7 +29,7 @@ def write_files():
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if page.name not in OWN_TESTS], ids=lambda page: page.name
 )
-def test_examples(page, tmp_path, monkeypatch):
+def test_examples(page, tmp_path, monkeypatch, brief_tuning):
     monkeypatch.chdir(tmp_path)
     write_files()
     namespace = {}

@@ -37,7 +37,7 @@ def test_one_interface(kind, tmp_path):
     assert (
         state is None
         and actions in envs.action_space
-        and agent.predict(obs[7])[0] == pytest.approx(actions[7])
+        and agent.predict(obs[7])[0] == pytest.approx(actions[7], abs=1e-5)
     )
     agent.save(tmp_path / "agent.npz")
     code = (

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qdesk.experiments import read_config
-from qdesk.experiments.runs.problem import Problem
+from qdesk.experiments.runs.problem import Fitted, Problem
 from qdesk.experiments.runs.run import Run
 
 
@@ -20,7 +20,7 @@ from qdesk.experiments.runs.run import Run
         ("train hedging --set env.steps=0", "steps"),
         ("train hedging --set td.memory=nan", "td: memory"),
         ("train hedging --set sed=1", "did you mean 'seed'"),
-        ("train hedging --agent ppo", "unknown agent 'ppo'"),
+        ("train hedging --agent a2c", "unknown agent 'a2c'"),
         ("train hedging --set features=true", "features needs data"),
         ("train hedging-history --set features.regime=3", "did you mean 'regimes'"),
         ("train hedging-history --data nowhere.csv", "nowhere.csv"),
@@ -98,7 +98,7 @@ VALUES = st.recursive(
 def test_a_fuzzed_config_is_refused_or_gives_finite_rewards(preset, overrides):
     try:
         config = read_config(preset, overrides)
-        env = Run(Problem(config, {"env": config.env}), None).make()
+        env = Run(Problem(config, Fitted(env=config.env)), None).make()
         env.reset(seed=0)
     except ValueError:
         return

@@ -19,13 +19,17 @@ from qdesk.experiments.reports.sample import sample_of, validation_episodes
 SMALL = {"episodes": 300, "agent.timesteps": 2000, "agent.rounds": 1, "env.steps": 4}
 SCORES = {"Gap to each policy", "Learning curve", "Cost distributions", "Cost against risk", "Policy map"}
 BOOK = {"env.book": ["put", "digital-call"], "env.hedge_option": {"kind": "call", "days": 40}}
-CASES = {
-    name: (name, {"agent": "td"}) for name in PRESETS if name not in ("book-history", "hedging-surface")
-} | {
+ELSEWHERE = ("hedging-surface", *(name for name in PRESETS if name.startswith("book-")))
+"""Their data or their figures are their own, and so are their tests."""
+CASES = {name: (name, {"agent": "td"}) for name in PRESETS if name not in ELSEWHERE} | {
+    "hedging-any": ("hedging-any", {"agent": "td", "env.days": 4}),
+    "hedging-client-flow": ("hedging-client-flow", {"env.days": 4}),
     "fitted-q": ("liquidation-signal", {"env.side": "buy"}),
     "mc-book": ("hedging", {"agent": "mc"} | BOOK),
     "dqn-one-step": ("hedging", {"agent": "dqn", "env.steps": 1}),
 }
+
+pytestmark = pytest.mark.usefixtures("brief_tuning")
 
 
 class Page(HTMLParser):
@@ -107,7 +111,7 @@ def test_figures_mark_the_optimum_the_kept_round_and_almgren_chriss(trained):
 def test_the_map_gives_the_trade_that_the_agent_made_from_its_own_position(trained, case):
     run = trained(case)
     sample = sample_of(run, run.metrics)
-    before, after = sample.positions("agent")[1:3]
+    before, after = sample.held()[1:3]
     k = np.abs(after - before)[:50].argmax()
     assert after[k] != before[k]
     assert sample.trades(1, before[[k]], 50)[0, k] == pytest.approx(after[k] - before[k], rel=1e-4)
@@ -139,3 +143,10 @@ def test_the_documented_commands(tmp_path, monkeypatch, capsys):
     assert main([*training, *(f"--set={key}={value}" for key, value in SMALL.items())]) == 0
     assert main(reporting) == 0
     assert "Learning curve" in Page(tmp_path / "runs/hedging/report.html").texts
+
+
+def test_a_simulated_order_book_gets_a_page_with_its_own_figures(tmp_path):
+    run = train(read_config("book-noise", SMALL | {"env.steps": 10}), tmp_path)
+    page = Page(report(run.folder))
+    assert {*(SCORES - {"Policy map"}), *run.metrics["policies"]} <= set(page.texts)
+    assert len(page.links) > len(SCORES)

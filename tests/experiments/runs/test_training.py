@@ -13,11 +13,18 @@ from qdesk.experiments import evaluate, load, read_config
 from qdesk.experiments.presets import PRESETS
 from qdesk.experiments.runs.problem import pose
 
+SLOW_STEPS = {
+    "hedging-client-flow": ["--set", "env.days=4", "--set", "env.steps=4"],
+    "hedging-any": ["--set", "env.days=5", "--set", "env.steps=5"],
+} | {name: [] for name in ("book-noise", "book-tactical", "book-strategic")}
+
 
 @pytest.mark.parametrize(
     "preset", [name for name in PRESETS if name not in ("book-history", "hedging-surface")]
 )  # no data comes with it
-def test_every_preset_trains_and_reopens_after_a_move(preset, tmp_path, qdesk, flags):
+def test_every_preset_trains_and_reopens_after_a_move(preset, tmp_path, qdesk, flags, brief_tuning):
+    if preset in SLOW_STEPS:
+        flags = [*flags[:4], "--set", "episodes=200", *SLOW_STEPS[preset]]
     status, printed = qdesk("train", preset, *flags, "--out", tmp_path / "a")
     assert status == 0 and "agent (" in printed and ("twap" in printed or "delta" in printed)
     shutil.move(tmp_path / "a", tmp_path / "b")
@@ -100,4 +107,4 @@ def test_help_and_presets_import_nothing_heavy():
     code = "import sys; from qdesk.experiments.cli import main; main(['presets'])\n"
     code += "print({'numpy', 'pydantic'} & set(sys.modules))"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert printed.endswith("set()\n") and printed.count("\n") == 9
+    assert printed.endswith("set()\n") and printed.count("\n") == len(PRESETS) + 1
