@@ -7,7 +7,7 @@ the value is steep or noisy, rewards are measured against a reference, which cha
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 from pydantic import Field
@@ -16,7 +16,7 @@ from ..envs import Task
 from ..envs.core.batch import Batch
 from ..envs.core.planning import HasActionLabels
 from ..envs.core.tape import Array
-from ..envs.policies import Predictor
+from ..envs.policies import Predictor, Rule
 from ..envs.rollout import Episodes
 from ..storage.envelope import Record
 from .agent import Agent, Row
@@ -132,7 +132,7 @@ class ModelFree(Agent):
         tuned = self.tuned or tune_baselines(training)
         rules = baselines(task, tuned)
         best = min(rules, key=lambda name: training.score(rules[name]))
-        self._corrections = copy_rule(best, rules[best], training)
+        self._corrections = copy_rule(best, cast(Rule, rules[best]), training)
         layout = self._corrections.layout
         self._aids = Aids(corrections=layout, tuned=tuned, measured=True, labels=tuple(layout.labels()))
         self.arrays[RULE] = self._corrections.cells

@@ -1,8 +1,10 @@
 """The classical rules of each kind of task, and their tuning."""
 
+from collections.abc import Mapping
 from functools import singledispatch
 
 from ...envs import Hedging, Liquidation, Task
+from ...envs.policies import PolicyLike
 from ...envs.rollout import Episodes, Rule
 from ..optima.liquidation import best_fixed_schedule
 from .hedging import hedging_baselines, tune_hedging
@@ -13,7 +15,7 @@ from .tuning import Tuned
 
 
 @singledispatch
-def baselines(task: Task, tuned: Tuned | None = None) -> dict[str, Rule]:
+def baselines(task: Task, tuned: Tuned | None = None) -> Mapping[str, PolicyLike]:
     """Every classical rule that applies to the task, by name.
 
     Give a task of your own its rules with `@baselines.register`.

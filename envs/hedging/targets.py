@@ -38,7 +38,7 @@ def hedge_columns(
     marker: Marker, hedges: Sequence[Hedge], tape: Tape, owed: Mapping[Greek, Array], bump: Array
 ) -> Tape:
     """Each hedge's columns. In turn, each flattens what those before it leave of the Greeks `owed`."""
-    left = dict(owed)
+    left: dict[Greek, Array] = dict(owed)
     columns = {}
     for hedge in hedges:
         assert hedge.instrument
@@ -46,7 +46,9 @@ def hedge_columns(
             rungs, each = Ladder(marker, hedge).columns(tape, bump)
             return columns | rungs | {f"{hedge.prefix}target": flattening(hedge, left[hedge.flattens], each)}
         quote = marker.mark(hedge.instrument, tape, gamma="gamma" in left).quote
-        unit = {greek: greek_of(marker, hedge.instrument, quote, tape, greek, bump) for greek in left}
+        unit: dict[Greek, Array] = {
+            greek: greek_of(marker, hedge.instrument, quote, tape, greek, bump) for greek in left
+        }
         target = flattening(hedge, left[hedge.flattens], unit[hedge.flattens])
         columns[f"{hedge.prefix}price"] = quote.value
         columns[f"{hedge.prefix}delta"] = quote.delta

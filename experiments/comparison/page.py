@@ -3,7 +3,6 @@
 import hashlib
 import os
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 from pydantic_core import to_jsonable_python
@@ -12,7 +11,6 @@ from ...agents.streams import TEST, stream
 from ...envs import Task
 from ...envs.core.config import unknown
 from ...envs.markets import Replay
-from ...envs.policies import Rule
 from ...storage.atomic import write_bytes
 from ...storage.envelope import Document
 from ..figures.sample import Sample
@@ -42,7 +40,7 @@ def write_page(path: Path, standings: Standings, name: str | None, seed: int) ->
     sample = Sample(
         player.task,
         player.policy,
-        cast(dict[str, Rule], standings.lineup.policies),
+        standings.lineup.policies,
         np.random.default_rng(stream(seed, TEST)),
         best_baseline=standings.best_baseline,
         textbook=kit_for(player.task).textbook,

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...envs.core.tape import Array
 from ...envs.markets import Replay
-from ...envs.rollout import Episodes, Rule
+from ...envs.policies import PolicyLike
+from ...envs.rollout import Episodes
 
 MIN_PATHS = 10
 """A run is refused when the weights leave fewer effective episodes than this."""
@@ -20,7 +21,7 @@ HISTORICAL_STEEPNESS = 0.12
 """Real tails grow heavier beyond the worst episode seen, so history must stay well short of that."""
 
 
-def check_risk_aversion(episodes: Episodes, rules: Iterable[Rule]) -> None:
+def check_risk_aversion(episodes: Episodes, rules: Iterable[PolicyLike]) -> None:
     """Refuse an entropic objective that a few of the `episodes` decide, even under the best rule."""
     config = episodes.task.config
     if config.objective.kind != "entropic":

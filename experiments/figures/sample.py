@@ -11,7 +11,7 @@ from ...envs import Task
 from ...envs.core.batch import Batch
 from ...envs.core.tape import Array, full
 from ...envs.markets import Replay
-from ...envs.policies import PolicyLike, Rule
+from ...envs.policies import PolicyLike
 from ...envs.rollout import play, rollout
 from ..rows import AGENT, OPTIMAL
 
@@ -34,7 +34,7 @@ class Sample:
         self,
         task: Task,
         agent: PolicyLike,
-        rules: Mapping[str, Rule],
+        rules: Mapping[str, PolicyLike],
         rng: np.random.Generator,
         *,
         best_baseline: str | None,

@@ -14,7 +14,7 @@ from ..runs.run import Run
 def sample_of(run: Run, result: Evaluation) -> Sample:
     """The run's agent and its nearest rivals in `result`, traced over test episodes."""
     task = run.task()
-    rules = baselines(task, run.problem.fitted.tuned)
+    rules = dict(baselines(task, run.problem.fitted.tuned))
     if OPTIMAL in result["policies"] and (best := optimum(task)):
         rules[OPTIMAL] = best.rule
     rng = np.random.default_rng(stream(run.config.seed, TEST))

@@ -1,9 +1,12 @@
 """The report's figures of a hedge."""
 
+from typing import cast
+
 import numpy as np
 
 from ....envs import Hedging
 from ....envs.core.tape import Array
+from ....envs.policies import Rule
 from ...features.pictures import BLUE, ORANGE
 from ...figures.behaviour import BULK, MAP_EPISODES, policy_map
 from ...figures.canvas import INK, Panel, canvas, finish, whole_steps
@@ -71,7 +74,7 @@ def trade_map(sample: Sample) -> Panel:
 def _band_edge(sample: Sample, limit: float) -> Array:
     """Where the band takes a position that is at a limit, `(steps, episodes)`."""
     held = np.full((sample.task.instruments, sample.count), limit)
-    band = sample.rules["band"]
+    band = cast(Rule, sample.rules["band"])
     return np.array([np.asarray(band(sample.tape, t, held))[0] for t in range(sample.task.clock.steps)])
 
 
