@@ -2,7 +2,7 @@ PYTHON ?= python3
 # Older Macs have no wheel of this release: make test TORCH=torch
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: run test lint wheel benchmark scoreboard
 

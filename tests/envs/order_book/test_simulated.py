@@ -172,9 +172,11 @@ def first_to_happen(bids, asks, *, joins):
     return happened.mean()
 
 
-@pytest.mark.parametrize(
-    ("asks", "joins", "chance"), [(2, 0, 0.336), (5, 0, 0.188), (1, 1, 0.503), (4, 1, 0.251)]
-)
+MID_RISES_FIRST = [(asks, 0, chance) for asks, chance in enumerate((0.5, 0.336, 0.259, 0.216, 0.188), 1)]
+LAST_BID_FILLS = [(queue, 1, chance) for queue, chance in enumerate((0.503, 0.359, 0.291, 0.251, 0.224), 1)]
+
+
+@pytest.mark.parametrize(("asks", "joins", "chance"), MID_RISES_FIRST + LAST_BID_FILLS)
 def test_cont_stoikov_and_talrejas_chances(asks, joins, chance):
     assert first_to_happen(1, asks, joins=joins) == pytest.approx(chance, abs=0.03)
 
