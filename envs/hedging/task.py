@@ -1,62 +1,26 @@
 """The hedging task: what it declares, and the marks and Greeks that it adds to a tape."""
 
-import math
 from functools import cached_property, reduce
 
 import numpy as np
 
-from ..core.bins import UNUSED, Bins
-from ..core.planning import blank_row, trade_cost
 from ..core.rules import State
 from ..core.stakes import Stakes
 from ..core.tape import Array, Numbers, Tape
 from ..core.task import Declaration, Task
-from ..instruments import ForecastsVariance, Option, PricesOptions, Quote
-from ..instruments.marks import Marker, QuotesOptions, trailing_volatility
-from ..markets import ClientOrders, GeometricBrownian, HasMoments, Replay, observed_columns, offered
-from . import rules, targets, units
+from ..instruments import Option, Quote
+from ..instruments.marks import Marker
+from ..markets import GeometricBrownian, HasMoments
+from . import actions, declaring, planning, rules, targets, units
 from .config import HedgingConfig
 from .contracts import DRAWN_COST_UNIT, Contracts
 from .hedge_config import Greek
-from .hedges import BookSize, hedges_of
 from .issues import ORDERS, owed_to_clients
 from .ladder import Ladder
-from .units import ASSUMED_VOLATILITY, HEDGING_ERROR
+from .marking import Marking
 
-LEVELS = {
-    "gap": (0, 0.12, 0.25, 0.4, 0.6, 0.92, 1),
-    "offset": (-0.2, -0.14, -0.1, -0.06, -0.03, 0, 0.03, 0.06, 0.1, 0.14, 0.2),
-    "grid": tuple(np.linspace(0, 1, 21)),
-}
-"""Default discrete actions: the share of the gap to delta to close; or, as a share of the range between
-the position limits, an offset from delta or a height above the lower limit."""
-_LEVEL_WORDS = {
-    "gap": "close {:g}% of the gap",
-    "offset": "neutral {:+g}% of the range",
-    "grid": "hold {:g}% of the range",
-}
-
-_BINS = {
-    "moneyness": UNUSED,
-    "delta": Bins(count=8, low=0, high=1),
-    "holding": UNUSED,
-    "gap": Bins(count=21, low=-0.7, high=0.7, root=True),
-    "relative_volatility": Bins(count=3, low=-0.9, high=0.6),
-}
-_HEDGE_BINS = {
-    "holding": Bins(count=5, low=0.4, high=1),
-    "target": Bins(count=5, low=0.4, high=1),
-    "delta": UNUSED,
-}
-_EXOTIC_MONEYNESS = Bins(count=9, low=-2, high=2)
-
-_LEAST_VOLATILITY = 1e-6  # keeps its logarithm finite
-_FLOW_REACH = 5.0  # standard deviations of clients' net orders, all of which may end deep in the money
-_FLOW_SIZE = 0.1  # of that range: the book that needs as much room in hedges as the orders
-_FLOW_RISK = 0.025  # and the one whose hedging error is about theirs
 _ISSUING_THRIFT = 2  # every step marks an option for each step before it
 _LEAST_PREMIUM = 1e-6  # of the cost unit, for cost to be quoted in percent of it
-_ROUNDING = 1e-9  # of the range between the limits
 
 
 class Hedging(Task[HedgingConfig]):
@@ -142,171 +106,21 @@ class Hedging(Task[HedgingConfig]):
         return np.minimum(self.contracts.steps_left(tape), to_the_end) if self.contracts else to_the_end
 
     def declare(self) -> Declaration:
-        config = self.config
-        clock = self.clock
-        self._check_market()
-        self._own_model = config.marks == "model" and config.volatility is None and "volatility" in self.probe
-        self._own_model &= "volatility" not in self.draws
-        self._own_model |= config.marks == "quoted"
-        model = offered(self.market, PricesOptions) or offered(self.market, ForecastsVariance)
-        model = model if self._own_model else None
-        quotes = offered(self.market, QuotesOptions) if self._own_model else None
-        self.marker = Marker(clock, config.rate, config.dividend, model, quotes)
-        self.volatility = self._usual_volatility()
+        self.marking = Marking(self)
+        self.marker = self.marking.marker
+        self.volatility = self.marking.usual
         """The usual level of volatility: the scale of observations, and the mark if nothing else sets it."""
-        probe = self.draws.usual() | self.probe
-        self._marks_move = len(self._mark_volatility(probe)) > 1
-        highest = max(self.volatility, self._mark_volatility(probe).max())
-        units.check_price_levels(config.named_instruments, self.spot, highest, clock)
-
-        # Data must not set the task's constants, so only a model's own spot is taken as it is.
-        price_scale = self.spot if self.known_moments else 10.0 ** round(math.log10(self.spot))
-        usual = self.volatility or ASSUMED_VOLATILITY
-        move = usual * (clock.days / clock.days_per_year) ** 0.5
-        delta_range = self._delta_range(price_scale * move)
-        flow_range = self._flow_range()
-        size = BookSize(float(np.ptp(delta_range + _FLOW_SIZE * flow_range)), price_scale, usual)
-        self.hedges = hedges_of(config, clock, delta_range + flow_range, size)
+        size = declaring.size_of(self, self.marking.unit, self.client_option)
+        self.hedges = size.hedges
         """The traded instruments: the shares, then any others."""
         self.position_names = tuple(f"{hedge.prefix}holding" for hedge in self.hedges)
         self.own_names = (*self.position_names, "gap", "cost")
-        notional = float(np.ptp(delta_range + _FLOW_RISK * flow_range)) * price_scale
-        cost_unit = notional * (HEDGING_ERROR * move + config.cost_rate)
-        features = self._features()
-        plain = Declaration(
-            rules=rules.RULES,
-            terms=self._terms(move),
-            row=self._row(),
-            observation=self._observation(),
-            limits=[(hedge.low, hedge.high) for hedge in self.hedges],
-            levels=LEVELS[config.action_scheme],
-            cost_unit=cost_unit,
-            reward_scale=2 * cost_unit / clock.steps**0.5,
-            features=features,
-            bins=self._bins(features),
-            info_names=[f"{hedge.prefix}position" for hedge in self.hedges],
-            withholds=config.reward == "cash-flow",
-        )
+        plain = declaring.plain_declaration(self, size, self.marking)
         if self.client_option or self.hedges[-1].renewed:
             self.thrift = _ISSUING_THRIFT
         if self.hedges[-1].renewed:
             return Ladder(self.marker, self.hedges[-1]).declaration(plain)
         return self.contracts.declaration(plain, self.notional) if self.contracts else plain
-
-    def _check_market(self) -> None:
-        config = self.config
-        if config.marks == "implied" and "implied_volatility" not in self.probe:
-            raise ValueError("marks='implied' needs a market with an implied_volatility column")
-        has_quotes = offered(self.market, QuotesOptions) is not None
-        if config.marks == "quoted" and not has_quotes:
-            raise ValueError("marks='quoted' needs option prices: a surface or a chain, as in --data")
-        if has_quotes and self.draws:
-            raise ValueError("draw does not go with real option prices; state the book")
-        prices = units.sample_prices(self.market, self.clock)
-        units.check_positive(prices)
-        is_stated = config.volatility is not None or "volatility" in {*self.probe, *self.draws}
-        if config.marks == "model" and not is_stated:
-            units.check_assumed_volatility(prices, self.clock, replayed=isinstance(self.market, Replay))
-
-    def _usual_volatility(self) -> float:
-        if self.config.volatility is not None:
-            return self.config.volatility
-        if "volatility" in self.probe and self.known_moments:
-            return float(self.probe["volatility"][0, 0])
-        return ASSUMED_VOLATILITY
-
-    def _delta_range(self, price_move: float) -> Array:
-        """The lowest and the highest number of shares that usually flatten the book."""
-        if self.contracts:
-            return np.array([-self.contracts.size, self.contracts.size])
-        spans = [np.sort(-leg.quantity * np.array(leg.delta_range(price_move))) for leg in self.config.legs]
-        return np.sum(spans, axis=0)
-
-    def _flow_range(self) -> Array:
-        """The same for clients' orders. A replay is taken to have one a day, either way."""
-        if self.client_option is None:
-            return np.zeros(2)
-        flow = offered(self.market, ClientOrders) or ClientOrders()
-        orders = flow.per_day * self.clock.days
-        net_short = orders * (1 - 2 * flow.long_share) * self.client_option.sign
-        reach = _FLOW_REACH * orders**0.5
-        span = np.array([min(net_short, 0) - reach, max(net_short, 0) + reach])
-        return abs(self.client_option.quantity) * span
-
-    def _terms(self, move: float) -> rules.Terms:
-        config = self.config
-        hedges = self.hedges
-        return rules.Terms(
-            low=tuple(hedge.low for hedge in hedges),
-            high=tuple(hedge.high for hedge in hedges),
-            lowest_lot=tuple(hedge.in_lots(config.lot_size)[0] for hedge in hedges),
-            highest_lot=tuple(hedge.in_lots(config.lot_size)[1] for hedge in hedges),
-            cost_rate=tuple(hedge.cost_rate for hedge in hedges),
-            quadratic_cost=tuple(hedge.quadratic_cost for hedge in hedges),
-            growth=tuple(hedge.growth for hedge in hedges),
-            unwound=tuple(float(hedge.unwound) for hedge in hedges),
-            fixed_cost=config.fixed_cost,
-            lot=config.lot_size or 0.0,
-            scheme=rules.SCHEMES.index(config.action_scheme),
-            per_move=1 / move,
-        )
-
-    def _row(self) -> rules.Row:
-        config = self.config
-        options = [hedge.prefix for hedge in self.hedges[1:]]
-        # With options held, the book's gamma alone would add noise to the reward instead of removing it.
-        needs_gamma = config.control_variate and not options
-        return rules.Row(
-            spot="price",
-            discount="discount" if config.rate else 1.0,
-            price=("discounted_price" if config.rate else "price", *(f"{name}price" for name in options)),
-            unit_delta=(1.0, *(f"{name}delta" for name in options)),
-            reference=("delta", *(f"{name}target" for name in options)),
-            liability="liability",
-            open_liability="open_liability" if config.reward == "cash-flow" else 0.0,
-            gamma="gamma" if needs_gamma else 0.0,
-        )
-
-    def _observation(self) -> rules.Observation:
-        options = [hedge.prefix for hedge in self.hedges[1:]]
-        return rules.Observation(
-            moneyness="moneyness",
-            delta="delta",
-            holding="holding",
-            gap="gap",
-            option_holding=(None, *(f"{name}holding" for name in options)),
-            option_target=(None, *(f"{name}target" for name in options)),
-        )
-
-    def _features(self) -> list[str]:
-        features = []
-        market_shows_marks = self._own_model and "volatility" in observed_columns(self.market)
-        if self._marks_move and not market_shows_marks:
-            features.append("relative_volatility")
-        features.extend(f"alive{k}" for k, leg in enumerate(self.config.legs, 1) if leg.ends_early)
-        features.extend(f"path{k}" for k, leg in enumerate(self.config.legs, 1) if leg.remembers)
-        features.extend(f"{hedge.prefix}delta" for hedge in self.hedges[1:])
-        return features
-
-    def _bins(self, features: list[str]) -> dict[str, Bins]:
-        bins = _BINS | {name: Bins.whole(2) for name in features if name.startswith("alive")}
-        for hedge in self.hedges[1:]:
-            bins |= {hedge.prefix + name: cut for name, cut in _HEDGE_BINS.items()}
-        further = len(features) + len(observed_columns(self.market)) + self.config.objective.terminal
-        if further > 1 or len(self.hedges) > 1:  # the table has more to tell apart, and no more visits
-            bins["gap"] = bins["gap"].model_copy(update={"count": 15})
-        if not all(leg.plain for leg in self.config.legs):  # their delta does not tell where the price is
-            bins["moneyness"] = _EXOTIC_MONEYNESS
-        return bins
-
-    def _mark_volatility(self, tape: Tape) -> Array:
-        marks = self.config.marks
-        stated = np.atleast_2d(self.term(tape, "volatility", self.volatility))
-        if marks in ("model", "quoted"):
-            return tape["volatility"] if self._own_model else stated
-        if f"{marks}_volatility" in tape:
-            return tape[f"{marks}_volatility"]
-        return trailing_volatility(tape["price"], stated, self.clock)
 
     def book(
         self,
@@ -351,7 +165,7 @@ class Hedging(Task[HedgingConfig]):
 
     def vega_bump(self, tape: Tape) -> Array:
         """The rise in `mark_volatility` whose gain stands for vega."""
-        return targets.vega_bump(tape["mark_volatility"], self.volatility or ASSUMED_VOLATILITY)
+        return targets.vega_bump(tape["mark_volatility"], self.marking.unit)
 
     def owed(self, tape: Tape, greek: Greek) -> Array:
         """The gamma or the vega of the liability, from a prepared tape."""
@@ -363,7 +177,7 @@ class Hedging(Task[HedgingConfig]):
     def derive(self, tape: Tape, *, rich: bool) -> Tape:
         config = self.config
         units.check_positive(tape["price"])
-        volatility = self._mark_volatility(tape)
+        volatility = self.marking.volatility(tape)
         marked = tape | {"mark_volatility": volatility}
         needs_gamma = rich or config.control_variate or len(self.hedges) > 1 or bool(self.contracts)
         owed, columns = self.book(marked, gamma=needs_gamma)
@@ -378,9 +192,8 @@ class Hedging(Task[HedgingConfig]):
         if config.rate:
             columns["discount"] = self.marker.discount
             columns["discounted_price"] = self.marker.discount * tape["price"]
-        if self._marks_move or self.contracts:
-            usual = self.volatility or ASSUMED_VOLATILITY
-            columns["relative_volatility"] = np.log(np.maximum(volatility, _LEAST_VOLATILITY) / usual)
+        if self.marking.moves or self.contracts:
+            columns["relative_volatility"] = self.marking.relative(volatility)
         for k, leg in enumerate(config.legs, 1):
             if leg.remembers:
                 columns[f"path{k}"] = self.marker.memory(leg, marked)
@@ -402,26 +215,11 @@ class Hedging(Task[HedgingConfig]):
     def classical_action(self, obs: Array) -> Array:
         """Delta hedging; with a hedge option, delta-gamma hedging."""
         seen = dict(zip(self.observation_names, obs.T, strict=True))
-        shares, *options = self.hedges
-        references = [seen["delta"]]
-        for option in options:
-            held = option.low + seen[f"{option.prefix}holding"] * (option.high - option.low)
-            references[0] = references[0] - held * seen[f"{option.prefix}delta"] / (shares.high - shares.low)
-            references.append(seen[f"{option.prefix}target"])
-        action = np.zeros(len(obs), int)
-        for k, reference in enumerate(references):
-            wanted = {"gap": 1.0, "offset": 0.0, "grid": reference[:, None]}[self.config.action_scheme]
-            action += np.abs(self.levels - wanted).argmin(axis=-1) * len(self.levels) ** k
-        return action
+        return actions.nearest_to_neutral(self.config.action_scheme, self.levels, self.hedges, seen)
 
     def action_label(self, action: int) -> str:
         """A discrete action in the desk's words."""
-        words = _LEVEL_WORDS[self.config.action_scheme]
-        parts = []
-        for hedge in self.hedges:
-            action, choice = divmod(action, len(self.levels))
-            parts.append(hedge.prefix.replace("_", ": ") + words.format(round(100 * self.levels[choice], 2)))
-        return "; ".join(parts)
+        return actions.label(self.config.action_scheme, self.levels, self.hedges, action)
 
     @property
     def last_trade(self) -> int:
@@ -434,22 +232,7 @@ class Hedging(Task[HedgingConfig]):
         return "terms that are drawn for each episode" if self.draws else None
 
     def cost_terms(self, held: Array, target: Array) -> Array:
-        """Costs per unit of the shares' price, of the discount if there are tickets, and of each option's."""
-        before = held[:, :, None]
-        after = target[:, None, :]
-        after = np.where(np.abs(after - before) < _ROUNDING * np.ptp(self.limits), before, after)
-        blank = blank_row(self)
-        rows = [blank._replace(price=tuple(unit)) for unit in np.eye(self.instruments)]
-        if self.config.fixed_cost:
-            rows.insert(1, blank._replace(discount=1.0))
-        return np.array([trade_cost(self, row, before, after) for row in rows])
+        return planning.cost_terms(self, held, target)
 
     def cost_scales(self, tape: Tape) -> Array:
-        row = self.row(tape)
-        scales = np.abs(np.broadcast_arrays(*row.price))
-        scales[:, -1] *= np.array(self.terms.unwound)[:, None]
-        if not self.config.fixed_cost:
-            return scales
-        tickets = np.broadcast_to(row.discount, scales.shape[1:]).copy()
-        tickets[-1] *= self.config.unwind
-        return np.insert(scales, 1, tickets, axis=0)
+        return planning.cost_scales(self, tape)
