@@ -5,6 +5,7 @@ import pandas as pd
 
 from ..cleaning.report import combine, findings
 from .days import NO_MOVE, TradingDays
+from .forwards import CALENDAR_YEAR, implied_forwards
 from .keywords import OptionKeywords
 
 SET_ASIDE = "set aside"
@@ -14,8 +15,19 @@ STALE_WORTH = 0.01
 CARRY_EXPLAINS = 0.03
 """Of the underlying's price: dividends or a cost of borrowing can put a true price so far past a bound."""
 _ROUNDING = 1e-9
-_CALENDAR_YEAR = np.timedelta64(365, "D")
-COLUMNS = ["contract", "kind", "expiry", "days_left", "strike", "bid", "ask", "price", "underlying", "broken"]
+COLUMNS = [
+    "contract",
+    "kind",
+    "expiry",
+    "days_left",
+    "strike",
+    "bid",
+    "ask",
+    "price",
+    "underlying",
+    "forward",
+    "broken",
+]
 
 
 def checked_chain(chain: pd.DataFrame, keywords: OptionKeywords) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -62,6 +74,7 @@ def checked_chain(chain: pd.DataFrame, keywords: OptionKeywords) -> tuple[pd.Dat
     changed = chain.index[is_adjusted | is_ex_dividend]
     chain["broken"] = chain.index.isin(days.after_a_skip) | chain.index.isin(changed)
     chain["days_left"] = days.until(chain.index.to_numpy(), chain["expiry"].to_numpy())
+    chain["forward"] = implied_forwards(chain, keywords.rate)
     return chain.loc[:, COLUMNS], combine(found)
 
 
@@ -93,7 +106,7 @@ def _past_bounds(chain: pd.DataFrame, keywords: OptionKeywords) -> pd.Series:
 
     It is a share of the underlying's price, and negative within the bounds.
     """
-    years = (chain["expiry"].to_numpy() - chain.index.to_numpy()) / _CALENDAR_YEAR
+    years = (chain["expiry"].to_numpy() - chain.index.to_numpy()) / CALENDAR_YEAR
     share = chain["underlying"] * np.exp(-keywords.dividend * years)
     cash = chain["strike"] * np.exp(-keywords.rate * years)
     is_call = chain["kind"] == "call"

@@ -28,9 +28,9 @@ def read_options(path: Path, keywords: OptionKeywords) -> OptionPrices:
 
     The table is indexed by date. It has ``underlying``, and ``broken`` on a day whose move from the day
     before cannot be used. A chain has a row for each contract and day, with ``contract``, ``kind``,
-    ``expiry``, trading ``days_left``, ``strike``, ``bid``, ``ask`` and ``price``, which is NaN where the
-    quote was set aside. A grid has ``years``, ``moneyness`` and ``volatility``. The five-factor surface has
-    ``beta_1`` to ``beta_5``.
+    ``expiry``, trading ``days_left``, ``strike``, ``bid``, ``ask``, ``price`` (NaN where the quote was
+    set aside) and the ``forward`` that put-call parity implies. A grid has ``years``, ``moneyness`` and
+    ``volatility``. The five-factor surface has ``beta_1`` to ``beta_5``.
 
     Args:
         path: any file that ``read_table`` takes.

@@ -59,6 +59,8 @@ class Listings(NamedTuple):
     spot: Array
     price: Array
     half_spread: Array
+    carry: Array
+    """What the market's forward grows by in a year, beyond the rate less the dividend."""
     volatility: Array
     """Implied by that day's price, or NaN."""
 
@@ -68,16 +70,28 @@ class Listings(NamedTuple):
         contract, _ = chain["contract"].factorize()
         day, _ = chain.index.factorize(sort=True)
         order = np.lexsort((day, contract))
-        names = ["strike", "days_left", "underlying", "price", "bid", "ask"]
-        strike, days_left, spot, price, bid, ask = chain[names].to_numpy(float)[order].T
+        names = ["strike", "days_left", "underlying", "price", "bid", "ask", "forward"]
+        strike, days_left, spot, price, bid, ask, forward = chain[names].to_numpy(float)[order].T
         sign = np.where((chain["kind"] == "call").to_numpy(bool)[order], 1.0, -1.0)
-        volatility = np.empty(len(chain))
-        for side in (1.0, -1.0):
-            rows = sign == side
-            terms = Contract(spot[rows], strike[rows], days_left[rows] / pricing.days_per_year, 0.0, side)
-            volatility[rows] = implied_volatility(terms, price[rows], pricing) if rows.any() else np.nan
+        years = days_left / pricing.days_per_year
+        growth = np.log(forward / spot) / np.where(years > 0, years, np.nan)
+        carry = np.nan_to_num(growth - (pricing.rate - pricing.dividend))
         half_spread = np.nan_to_num(ask - bid) / 2
-        return cls(contract[order], day[order], sign, strike, days_left, spot, price, half_spread, volatility)
+        unknown = np.full(len(chain), np.nan)
+        listings = cls(
+            contract[order], day[order], sign, strike, days_left, spot, price, half_spread, carry, unknown
+        )
+        for side in np.unique(sign):
+            rows = sign == side
+            terms = listings.terms(rows, side, pricing)
+            listings.volatility[rows] = implied_volatility(terms, price[rows], pricing)
+        return listings
+
+    def terms(self, rows: Array, sign: float, pricing: Pricing) -> Contract:
+        """The entries at these rows, which are all calls (`sign` 1) or all puts (-1)."""
+        years = self.days_left[rows] / pricing.days_per_year
+        basis = np.exp(self.carry[rows] * years)
+        return Contract(self.spot[rows], self.strike[rows], years, self.volatility[rows], sign, basis)
 
     def within(self, days: slice) -> Self:
         """The entries of a run of days, which are then counted from its start."""
@@ -108,6 +122,7 @@ class _Held(NamedTuple):
     strike: Array
     years: Array
     volatility: Array
+    basis: Array
     excess: Array
     """Its own price, and any spread that is crossed, less its value at that volatility."""
 
@@ -178,7 +193,9 @@ class ListedHistory(QuotedHistory):
         last_implied = np.maximum.accumulate(implied)[latest]
         years = np.maximum(listings.days_left[latest] - age, 0) / self.pricing.days_per_year
         strike = listings.strike[latest[:1]]
-        contract = Contract(closes[day], strike, years, listings.volatility[last_implied], leg.sign)
+        volatility = listings.volatility[last_implied]
+        basis = np.exp(listings.carry[last_implied] * years)
+        contract = Contract(closes[day], strike, years, volatility, leg.sign, basis)
 
         is_priced = (age == 0) & ~np.isnan(listings.price[latest])
         unexplained = np.where(is_priced, listings.price[latest] - contract.quote(self.pricing).value, 0)
@@ -188,7 +205,7 @@ class ListedHistory(QuotedHistory):
         spread = crossed * listings.half_spread[np.where(is_priced, latest, last_implied)]
         excess = (unexplained + spread) * (years > 0)
         first = closes[self.starts]
-        return _Held(strike / first, years, listings.volatility[last_implied], excess / first)
+        return _Held(strike / first, years, volatility, basis, excess / first)
 
     def _episodes(self, tape: Tape) -> Array:
         return np.searchsorted(self.starts, tape["day"][0].astype(int))
@@ -198,10 +215,10 @@ class ListedHistory(QuotedHistory):
             raise ValueError("these listed contracts were chosen for another book, and for no hedge option")
         held = self._held[leg]
         episodes = self._episodes(tape)
-        strike, years, volatility = (
-            column.take(episodes, axis=1) for column in (held.strike, held.years, held.volatility)
+        strike, years, volatility, basis = (
+            column.take(episodes, axis=1) for column in (held.strike, held.years, held.volatility, held.basis)
         )
-        return Contract(tape["price"], strike * tape["price"][:1], years, volatility, leg.sign)
+        return Contract(tape["price"], strike * tape["price"][:1], years, volatility, leg.sign, basis)
 
     def leg_quote(self, leg: Instrument, market: Valuation, tape: Tape) -> Quote:
         """The value is the contract's own price. Its Greeks, and what a bump does, are Black-Scholes'."""
@@ -214,7 +231,6 @@ class ListedHistory(QuotedHistory):
         rows = np.flatnonzero((np.diff(listings.contract) == 0) & (np.diff(listings.day) == 1))
         is_priced = ~np.isnan(listings.volatility[rows] + listings.price[rows + 1])
         rows = rows[is_priced & (listings.sign[rows] == sign) & self.sound[listings.day[rows]]]
-        years = listings.days_left[rows] / self.pricing.days_per_year
-        today = Contract(listings.spot[rows], listings.strike[rows], years, listings.volatility[rows], sign)
+        today = listings.terms(rows, sign, self.pricing)
         move = np.diff(listings.spot)[rows]
         return OneDayMoves.of(today, self.pricing, move, np.diff(listings.price)[rows], listings.day[rows])

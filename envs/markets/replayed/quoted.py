@@ -43,10 +43,15 @@ class Contract(NamedTuple):
     volatility: Numbers
     sign: float
     """1 for calls and -1 for puts."""
+    basis: Numbers = 1.0
+    """The market's forward price over the one that the rate and the dividend give."""
 
     def quote(self, pricing: Pricing, *, gamma: bool = False) -> Quote:
-        terms = (self.spot, self.strike, self.years, pricing.rate, pricing.dividend)
-        return European(*terms, sign=self.sign, gamma=gamma).at(self.volatility)
+        """By Black and Scholes, with the forward moving in proportion to the spot."""
+        basis = self.basis
+        terms = (self.spot * basis, self.strike, self.years, pricing.rate, pricing.dividend)
+        quote = European(*terms, sign=self.sign, gamma=gamma).at(self.volatility)
+        return Quote(quote.value, quote.delta * basis, quote.gamma * basis**2)
 
 
 class Greeks(NamedTuple):
@@ -63,9 +68,10 @@ class Greeks(NamedTuple):
     def of(cls, contract: Contract, pricing: Pricing) -> Self:
         years = contract.years
         deviation = np.maximum(contract.volatility * np.sqrt(years), _LEAST_DEVIATION)
-        distance = np.log(contract.spot / contract.strike) + (pricing.rate - pricing.dividend) * years
+        distance = np.log(contract.spot * contract.basis / contract.strike)
+        distance = distance + (pricing.rate - pricing.dividend) * years
         d1 = distance / deviation + deviation / 2
-        density = np.exp(-pricing.dividend * years - d1 * d1 / 2) / math.sqrt(2 * math.pi)
+        density = contract.basis * np.exp(-pricing.dividend * years - d1 * d1 / 2) / math.sqrt(2 * math.pi)
         vanna = -density * (d1 - deviation) / contract.volatility
         return cls(np.asarray(contract.quote(pricing).delta), density * np.sqrt(years), vanna, density)
 

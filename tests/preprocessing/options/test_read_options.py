@@ -55,6 +55,16 @@ def test_every_layout_gives_the_same_quotes(read, layout):
     assert report.empty
 
 
+def test_the_forward_is_the_median_of_the_three_pairs_nearest_the_money(read):
+    call_less_put = {90: 15, 99: 3, 100: 2, 101: 4, 110: -5}
+    rows = [f"2024-03-04,C{k},C,2025-03-04,{k},{19 + gap},{21 + gap},100" for k, gap in call_less_put.items()]
+    rows += [f"2024-03-04,P{k},P,2025-03-04,{k},19,21,100" for k in call_less_put]
+    table, _ = read(chain(*rows, "2024-03-04,alone,C,2024-06-21,100,4,5,100"), rate=0.05)
+    forward = table.set_index("contract")["forward"]
+    np.testing.assert_allclose(forward.drop("alone"), 99 + 3 * np.exp(0.05))
+    assert np.isnan(forward["alone"])
+
+
 def test_bad_quotes_are_set_aside_and_reported(read):
     table, report = read(
         chain(

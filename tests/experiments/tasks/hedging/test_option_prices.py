@@ -129,6 +129,28 @@ def test_a_listed_contract_is_replayed_across_its_spread(chain, tmp_path, quanti
     assert cost[15] == pytest.approx(paid * 100 / spots[15])
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_chains_greeks_follow_the_forward_that_its_prices_imply(tmp_path, sign):
+    """The shares cost 12% a year to borrow, which no setting says."""
+    dates = pd.bdate_range("2022-01-03", periods=91)
+    spots = 50 * np.exp(np.random.default_rng(1).normal(0, 0.004, 60).cumsum())
+    rows = [
+        (dates[day], kind, dates[90], strike, spot, price)
+        for day, spot in enumerate(spots)
+        for strike in (48, 49, 50, 51, 52)
+        for kind, side in (("C", 1), ("P", -1))
+        for price in [black_scholes(spot * math.exp(-0.12 * (90 - day) / YEAR), strike, 90 - day, 0.3, side)]
+    ]
+    table = pd.DataFrame(rows, columns=["date", "type", "expiry", "strike", "underlying", "close"])
+    book = {"env.book": "call" if sign > 0 else "put", "features": False}
+    tape = first_episodes(task_of(past_of(saved(table, tmp_path / "chain.csv"), **SHORT, **book)))
+    for t in (0, 3):
+        basis = math.exp(-0.12 * (90 - t) / YEAR)
+        down, up = (black_scholes((spots[t] + bump) * basis, 50, 90 - t, 0.3, sign) for bump in (-1e-4, 1e-4))
+        assert tape["delta"][t, 0] == pytest.approx((up - down) / 2e-4, abs=1e-6)
+        assert tape["volatility"][t, 0] == pytest.approx(0.3, abs=1e-3)
+
+
 def test_a_chain_is_hedged_with_shares_alone(chain, tmp_path):
     with pytest.raises(ValueError, match="needs a surface"):
         past_of(saved(chain, tmp_path / "chain.csv"), **{"env.hedge_option": "call"})
@@ -232,8 +254,7 @@ def test_what_does_not_apply_is_refused(surface, settings, message):
         task_of(past_of(surface, **settings))
 
 
-def one_day_scores(path, sign):
-    past = past_of(path, features=False)
+def one_day_scores(past, sign):
     training = past.days("training")
     earlier = past.prices.market(training).one_day_moves(sign)
     later = past.prices.market(slice(training.stop, past.days("test").stop)).one_day_moves(sign)
@@ -243,15 +264,17 @@ def one_day_scores(path, sign):
 
 
 def test_one_day_errors_on_the_spx_surface(data):
-    plain, saves, weights = one_day_scores(data / "options" / "spx_iv_surface_1996_2020.csv", 1.0)
+    past = past_of(data / "options" / "spx_iv_surface_1996_2020.csv", features=False)
+    plain, saves, weights = one_day_scores(past, 1.0)
     assert plain == pytest.approx(0.0147, rel=0.02)
     np.testing.assert_allclose(saves, [0.211, 0.216], atol=0.003)
     np.testing.assert_allclose(weights, [-0.233, 0.364, -0.292], atol=0.01)
 
 
-@pytest.mark.parametrize(("sign", "error", "saved_share"), [(1.0, 0.03121, -0.001), (-1.0, 0.03879, 0.006)])
-def test_one_day_errors_on_the_50etf(data, sign, error, saved_share):
-    """The expected values are from a separate calculation on the raw file, in calendar time."""
-    plain, saves, _ = one_day_scores(data / "options" / "sse50etf_2015_2024.csv.gz", sign)
-    assert plain == pytest.approx(error, rel=0.01)
-    assert saves[0] == pytest.approx(saved_share, abs=0.003)
+def test_one_day_errors_on_the_50etf(data):
+    """The expected values are from a separate calculation, which discounts at 2%."""
+    past = past_of(data / "options" / "sse50etf_2015_2024.csv.gz", features=False, **{"env.rate": 0.02})
+    for sign, error, saved_shares in ((1.0, 0.03091, [0.065, 0.06]), (-1.0, 0.0409, [0.04, 0.033])):
+        plain, saves, _ = one_day_scores(past, sign)
+        assert plain == pytest.approx(error, rel=0.01)
+        np.testing.assert_allclose(saves, saved_shares, atol=0.005)
