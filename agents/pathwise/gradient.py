@@ -79,7 +79,7 @@ class Steps:
         """The network's `(outputs, steps, episodes)`."""
         obs = self.trace.obs
         network = Network.of(policy.layout, weights)
-        inputs = self.tensor(policy.inputs(obs.reshape(len(obs), -1)))
+        inputs = self.tensor(policy.network_inputs(obs.reshape(len(obs), -1)))
         shifts = network.shifts(self.maths, inputs)
         return network.levels[:, :, None] + shifts.reshape(-1, *obs.shape[1:])
 

@@ -41,9 +41,9 @@ class Maths(NamedTuple):
 
     exp: Callable[[Number], Number]
     relu: Callable[[Number], Number]
-    """It may overwrite its argument."""
     beyond: Callable[[Number, Number], Number]
-    """`(distance, half_width)`: how far a position is past a band's edge, or 0 if it is inside."""
+    """`(distance, half_width)`: how far a position is past a band's edge, or 0 if it is inside.
+    This and `relu` may overwrite their first argument."""
     given: Callable[[Number], Number]
     """The same values, with no gradient."""
     gate: Callable[[int, Number], Number]

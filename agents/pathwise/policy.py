@@ -19,13 +19,19 @@ ROOT_TIME = "root of time_left"
 
 _BIAS_SPREAD = 0.5
 """The s.d. of the first biases, which spreads the units' bends over the inputs' range."""
-_CACHED_ROWS = 2048
+_CACHED_ROWS = 5120
 """So many rows go through the network together, and their activations stay in the processor's cache."""
+
+
+def _relu(values: Array) -> Array:
+    """In place. NumPy uses vector instructions against a row of zeros, and not against a single one."""
+    return np.maximum(values, np.zeros(values.shape[-1], values.dtype), out=values)
+
 
 NUMPY = Maths(
     exp=np.exp,
-    relu=lambda values: values.clip(0, np.inf, out=values),  # three times as fast as np.maximum
-    beyond=lambda distance, _: np.maximum(distance, 0),
+    relu=_relu,
+    beyond=lambda distance, _: _relu(distance),
     given=lambda values: values,
     gate=lambda _, urge: urge > 1,
 )
@@ -50,12 +56,11 @@ class Layout(Record):
 
     @property
     def shapes(self) -> list[tuple[int, int]]:
-        """Of the parts of the flat weights: the levels, the shortcut, then each layer's matrix and bias."""
+        """Of the parts of the flat weights: the levels, the shortcut, then each layer's matrix."""
         outputs = self.head.outputs
-        shapes = [(outputs, self.steps), (outputs, len(self.inputs))]
-        for before, after in pairwise([len(self.inputs), *self.hidden, outputs]):
-            shapes.extend([(after, before), (after, 1)])
-        return shapes
+        inputs = 1 + len(self.inputs)
+        layers = [(after, before) for before, after in pairwise([inputs, *self.hidden, outputs])]
+        return [(outputs, self.steps), (outputs, inputs), *layers]
 
     @property
     def size(self) -> int:
@@ -72,40 +77,43 @@ def _parts(layout: Layout, weights: Number) -> list[Number]:
 
 
 class Network(NamedTuple):
-    """Views of the flat weights, as arrays or as tensors. The outputs are the sum of three parts."""
+    """Views of the flat weights, as arrays or as tensors. The outputs are the sum of three parts.
+
+    The first input is a constant 1, and each layer's first unit starts by passing that on. So a matrix's
+    first column is its bias, which then takes no pass of its own through the activations.
+    """
 
     levels: Number
     """`(outputs, steps)`: a number for each step, which can hold any fixed schedule exactly."""
     shortcut: Number
     """`(outputs, inputs)`: a linear map."""
-    layers: list[tuple[Number, Number]]
-    """The matrix and the bias of each layer of a perceptron."""
+    layers: list[Number]
+    """The matrix of each layer of a perceptron."""
 
     @classmethod
     def of(cls, layout: Layout, weights: Number) -> "Network":
-        levels, shortcut, *rest = _parts(layout, weights)
-        return cls(levels, shortcut, list(zip(rest[::2], rest[1::2], strict=True)))
+        levels, shortcut, *layers = _parts(layout, weights)
+        return cls(levels, shortcut, layers)
 
     def randomise(self, rng: np.random.Generator) -> None:
         """Draw the hidden layers. The last stays at zero, so that a new network adds nothing."""
-        for matrix, bias in self.layers[:-1]:
+        for matrix in self.layers[:-1]:
             matrix[:] = rng.normal(0, matrix.shape[1] ** -0.5, matrix.shape)
-            bias[:] = rng.normal(0, _BIAS_SPREAD, bias.shape)
+            matrix[:, 0] = rng.normal(0, _BIAS_SPREAD, len(matrix))
+            matrix[0] = 0
+            matrix[0, 0] = 1
 
     def fade(self, outputs: Array, share: float) -> None:
         """Keep only a share of some `outputs`, which draws the policy back towards its head's plain rule."""
-        for part in (self.levels, self.shortcut, *self.layers[-1]):
+        for part in (self.levels, self.shortcut, self.layers[-1]):
             part[outputs] *= share
 
     def shifts(self, maths: Maths, inputs: Number) -> Number:
-        """What `(inputs, rows)` add to the levels, `(outputs, rows)`."""
+        """What `(1 + inputs, rows)` add to the levels, `(outputs, rows)`."""
         values = inputs
-        for depth, (matrix, bias) in enumerate(self.layers, 1):
-            values = matrix @ values
-            values += bias
-            if depth < len(self.layers):
-                values = maths.relu(values)
-        return values + self.shortcut @ inputs
+        for matrix in self.layers[:-1]:
+            values = maths.relu(matrix @ values)
+        return self.layers[-1] @ values + self.shortcut @ inputs
 
 
 @dataclass
@@ -138,13 +146,26 @@ class Policy:
         return wide
 
     def inputs(self, obs: Array) -> Array:
-        """The network's `(inputs, rows)`, from `(observations, rows)`."""
-        inputs = obs[self._sources]
+        """The layout's `(inputs, rows)`, standardised, from `(observations, rows)`."""
+        return self.network_inputs(obs)[1:]
+
+    def network_inputs(self, obs: Array) -> Array:
+        """The same, after a row of ones."""
+        stacked = np.empty((1 + len(self._sources), obs.shape[1]), np.float32)
+        stacked[0] = 1
+        inputs = obs.take(self._sources, axis=0, out=stacked[1:], mode="clip")  # "raise" would copy twice
         for k in self._rooted:
             inputs[k] = np.sqrt(np.abs(inputs[k]))
         inputs -= self._centres
         inputs /= self._spreads
-        return inputs
+        return stacked
+
+    def _levels_at(self, time_left: Array) -> Array:
+        """Each row's levels, as `(outputs, rows)`; or as one column, if the rows are in lockstep."""
+        if (time_left == time_left[:1]).all():
+            time_left = time_left[:1]
+        step = np.rint((1 - time_left) * self.layout.steps).astype(np.intp)
+        return self.network.levels.take(step, axis=1, mode="clip")
 
     def __call__(self, rows: Array) -> Array:
         """The env's `(rows, instruments)` actions for `(rows, observations)`."""
@@ -157,13 +178,12 @@ class Policy:
     def _actions(self, rows: Array, maths: Maths) -> Array:
         obs = np.asarray(rows.T, np.float32)
         seen = dict(zip(self.names, obs, strict=True))
-        steps = self.layout.steps
-        step = np.rint((1 - seen["time_left"]) * steps).astype(np.intp)
-        outputs = self.network.levels.take(step, axis=1, mode="clip")
-        inputs = self.inputs(obs)
+        inputs = self.network_inputs(obs)
+        outputs = np.empty((self.layout.head.outputs, len(rows)), np.float32)
         for first in range(0, len(rows), _CACHED_ROWS):
             part = slice(first, first + _CACHED_ROWS)
-            outputs[:, part] += self.network.shifts(maths, inputs[:, part])
+            outputs[:, part] = self.network.shifts(maths, inputs[:, part])
+        outputs += self._levels_at(seen["time_left"])
         head = self.layout.head
         shares = head.actions(maths, outputs, seen, [seen[name] for name in head.positions])
         return (2 * np.array(shares, np.float32) - 1).clip(-1, 1).T
