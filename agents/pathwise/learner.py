@@ -1,7 +1,7 @@
 """The `pathwise` agent. The package's docstring is the guide to its parts."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any
 
@@ -65,6 +65,8 @@ class Pathwise(Agent):
     settings: PathwiseSettings
     tuned: Tuned | None = None
     """The baselines' parameters, if they have been tuned already. Otherwise the agent tunes them."""
+    proven: Sequence[str] = ()
+    """Observations that are known to predict the price, which the network gets without screening."""
     _policy: Policy | None = None
 
     @property
@@ -121,9 +123,8 @@ class Pathwise(Agent):
                 judge = Episodes(task, sample_size(task, JUDGING_STEPS), stream(self.seed, TUNING)).keep()
                 rng = np.random.default_rng(self.round_seed())
                 tuned = self._tuned(task)
-                first = first_policy(
-                    task, judge, tuned, Plan(settings.hidden, settings.ignore, episodes), rng, device
-                )
+                plan = Plan(settings.hidden, settings.ignore, episodes, self.proven)
+                first = first_policy(task, judge, tuned, plan, rng, device)
                 self.layout = first.layout.model_dump(mode="json")
                 self.arrays = fresh_adam(first)._asdict()
                 end_round()

@@ -47,6 +47,8 @@ class Plan(NamedTuple):
     """Observations that the network does not get."""
     episodes: int
     """In one update."""
+    proven: Sequence[str] = ()
+    """Observations that it gets without screening."""
 
 
 def first_policy(
@@ -70,7 +72,7 @@ def first_policy(
     score = cast(Callable[[PolicyLike], float], scorer(judge))  # it plays any policy
     baseline = min(baselines(task, tuned).values(), key=score, default=_hold_still)
     trace = record(task, task.sample(sample_size(task, COPIED_STEPS), rng), baseline)
-    candidates = [name for name in _on_trial(task) if name not in plan.ignore]
+    candidates = [name for name in _on_trial(task) if name not in (*plan.ignore, *plan.proven)]
     plain = _plain_policy(task, trace, plan.hidden, [*plan.ignore, *candidates], rng)
     policies = [plain, imitating(task, plain, trace, device)]
     if candidates and (inputs := _read_by_baseline(task, policies[-1], candidates, trace, device)):
