@@ -1,11 +1,14 @@
 """Play policies over given episodes, so that all are scored on the same paths."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Self
+import copy
+import time
+from collections.abc import Callable, Container, Iterator, Sequence
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from .core.batch import Batch
+from .core.cores import Share, in_processes
 from .core.stakes import AVERSION
 from .core.tape import Array, Tape, chunks
 from .core.task import Task
@@ -13,6 +16,11 @@ from .markets import Replay
 from .policies import PolicyLike, Rule, as_policy
 
 __all__ = ["Episodes", "Outcome", "Rule", "play", "rollout"]
+
+Result = TypeVar("Result")
+
+_SECONDS_A_PROCESS = 0.1
+"""Less work than this would not repay a fork."""
 
 
 class Outcome(NamedTuple):
@@ -66,6 +74,7 @@ class Episodes:
         self.task = task
         self.count = count
         self._seed = seed
+        self._chunks = chunks(count, task.clock.steps)
         self._kept: list[tuple[Tape, Array]] = []
 
     def fewer(self, count: int) -> "Episodes":
@@ -77,15 +86,54 @@ class Episodes:
         self._kept = list(self)
         return self
 
+    def share(self, share: Share) -> "Episodes":
+        """One worker's run of the episodes, which are kept."""
+        wanted = share.of(self.count)
+        part = copy.copy(self.keep())
+        part.count = len(wanted)
+        part._chunks = []
+        part._kept = []
+        for chunk, (tape, packed) in zip(self._chunks, self._kept, strict=True):
+            start = max(wanted.start, chunk.start)
+            stop = min(wanted.stop, chunk.stop)
+            if start < stop:
+                inside = slice(start - chunk.start, stop - chunk.start)
+                columns = {name: _cut(column, inside) for name, column in tape.items()}
+                part._kept.append((columns, np.ascontiguousarray(packed[..., inside])))
+                part._chunks.append(slice(start - wanted.start, stop - wanted.start))
+        return part
+
     def __iter__(self) -> Iterator[tuple[Tape, Array]]:
         """Each chunk's tape, and the same packed for a `Batch`."""
+        return self._drawn(range(len(self._chunks)))
+
+    def map(self, job: Callable[[Tape, Array], Result]) -> list[Result]:
+        """What a job with no side effects makes of each chunk. A long one is shared among the cores."""
+        began = time.perf_counter()
+        first = job(*next(iter(self)))
+        rest = range(1, len(self._chunks))
+        seconds_left = (time.perf_counter() - began) * len(rest)
+
+        def work(_: None, share: Share) -> list[Result]:
+            return [job(*chunk) for chunk in self._drawn(rest[share.number :: share.workers])]
+
+        with in_processes(work, min(len(rest), int(seconds_left / _SECONDS_A_PROCESS))) as ask:
+            shares = ask(None)
+        dealt = (divmod(turn, len(shares)) for turn in range(len(rest)))
+        return [first, *(shares[worker][place] for place, worker in dealt)]
+
+    def _drawn(self, numbers: Container[int]) -> Iterator[tuple[Tape, Array]]:
+        """The chunks with these numbers. The random numbers of the others are drawn and dropped."""
         if self._kept:
-            yield from self._kept
+            yield from (chunk for number, chunk in enumerate(self._kept) if number in numbers)
             return
         rng = np.random.default_rng(self._seed)
-        for part in chunks(self.count, self.task.clock.steps):
-            tape = self.task.sample(part.stop - part.start, rng, part.start)
-            yield tape, self.task.pack(tape)
+        for number, part in enumerate(self._chunks):
+            if number in numbers:
+                tape = self.task.sample(part.stop - part.start, rng, part.start)
+                yield tape, self.task.pack(tape)
+            else:
+                self.task.sample_market(part.stop - part.start, rng, part.start)
 
     def play(self, policy: PolicyLike, *, trace: bool = False) -> Outcome:
         """The outcome of anything with `predict`, a function of the observations, or a `Rule`."""
@@ -102,3 +150,8 @@ class Episodes:
     def score(self, policy: PolicyLike) -> float:
         """The task's objective under a policy; lower is better."""
         return float(self.terms(self.play(policy)).mean())
+
+
+def _cut(column: Array, episodes: slice) -> Array:
+    """A column for some episodes only, unless it is the same for all."""
+    return column if column.shape[-1] == 1 else column[..., episodes]

@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+# The tests already run on every core. Those of sharing cores set their own number.
+os.environ["QDESK_CORES"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

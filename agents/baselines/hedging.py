@@ -6,11 +6,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ...envs import Hedging
+from ...envs.core.tape import Array
 from ...envs.markets import HasVolatilitySlope, offered
 from ...envs.rollout import Episodes, Rule
 from . import greeks, several
 from .bands import BandShape, OptionBandShape, band, option_band, whalley_wilmott
-from .tuning import Tuned, best_number, best_vector, scorer
+from .tuning import Tuned, best_number, best_vector, family_loss
 
 _NO_AVERSION = 1e-12
 """For each cost unit: a band so wide that nothing is traded."""
@@ -76,30 +77,28 @@ def _exponential_aversion(task: Hedging) -> float:
 
 def tune_hedging(task: Hedging, training: Episodes) -> Tuned:
     """Each band's parameters that do best on the training episodes."""
-    score = scorer(training)
-    tuned = {"band": _tune_band(task, score)}
+    with family_loss(training, lambda shape: band(task, BandShape(*shape))) as loss:
+        tuned = {"band": _tune_band(task, loss)}
     if task.config.cost_rate:
-        log_aversion = best_number(
-            lambda log: score(whalley_wilmott(task, math.exp(log) / task.cost_unit)), _LOG_AVERSIONS
-        )
-        tuned["whalley-wilmott"] = [math.exp(log_aversion) / task.cost_unit]
+        unit = task.cost_unit
+        with family_loss(training, lambda log: whalley_wilmott(task, math.exp(log) / unit)) as loss:
+            tuned["whalley-wilmott"] = [math.exp(best_number(loss, _LOG_AVERSIONS)) / unit]
     if task.config.hedge_option:
-        tuned["option-band"] = best_vector(
-            lambda shape: score(option_band(task, OptionBandShape(*shape))),
-            np.array(OptionBandShape()),
-            np.array(_OPTION_BAND_STRIDES),
-        )
+        with family_loss(training, lambda shape: option_band(task, OptionBandShape(*shape))) as loss:
+            tuned["option-band"] = best_vector(
+                loss, np.array(OptionBandShape()), np.array(_OPTION_BAND_STRIDES)
+            )
     if task.config.hedges:
         tuned["hedges-band"] = several.tune_bands(task, training)
     return tuned
 
 
-def _tune_band(task: Hedging, score: Callable[[Rule], float]) -> list[float]:
+def _tune_band(task: Hedging, loss: Callable[[Array], float]) -> list[float]:
     """Find the band's scale first, since cheap trading wants one a hundredth as wide, and then its shape."""
     config = task.config
     usual = BandShape(overshoot=_TICKET_OVERSHOOT if config.fixed_cost else 0.0)
     starts = {factor: usual._replace(width=factor * usual.width) for factor in _WIDTH_FACTORS}
-    factor = min(starts, key=lambda factor: score(band(task, starts[factor])))
+    factor = min(starts, key=lambda factor: loss(np.array(starts[factor])))
     strides = BandShape(*(min(factor, 1) * np.array(_BAND_STRIDES)))._replace(
         width=starts[factor].width,
         power=_BAND_STRIDES.power,
@@ -111,6 +110,4 @@ def _tune_band(task: Hedging, score: Callable[[Rule], float]) -> list[float]:
         strides = strides._replace(fade=0.0, lead=0.0)
     elif config.quadratic_cost:  # the band may then be narrow, though unwinding is dear
         strides = strides._replace(fade=_BAND_STRIDES.fade)
-    return best_vector(
-        lambda shape: score(band(task, BandShape(*shape))), np.array(starts[factor]), np.array(strides)
-    )
+    return best_vector(loss, np.array(starts[factor]), np.array(strides))

@@ -13,7 +13,7 @@ from ...envs.hedging.ladder import Ladder
 from ...envs.hedging.targets import flattening, greek_of
 from ...envs.rollout import Episodes, Rule
 from .rule_parts import cached
-from .tuning import best_vector, scorer
+from .tuning import best_vector, family_loss
 
 _FIRST_WIDTHS = (0.05, 0.3)
 """A search starts from the best of these widths, with each of these weights."""
@@ -123,22 +123,18 @@ def _flattening_trades(task: Hedging, tape: Tape, greek: Greek, owed: Array) -> 
 
 def tune_bands(task: Hedging, training: Episodes) -> list[float]:
     """The parameters of `bands` that do best on the training episodes. Free shares stay at delta."""
-    score = scorer(training)
-    tape, _ = next(iter(training))
+    tape, _ = next(iter(training.keep()))
     references = ["delta", *(f"{hedge.prefix}target" for hedge in task.hedges[1:])]
     share_size, *sizes = (float(np.median(np.abs(tape[name][:-1]))) for name in references)
     is_free = task.config.shares_are_free
-
-    def loss(parameters: Array) -> float:
-        return score(bands(task, parameters.tolist()))
-
     starts = []
     for width in _FIRST_WIDTHS:
         shares = Band(width=0.0 if is_free else width, size=share_size)
         for weight in _FIRST_WEIGHTS:
             starts.append(np.ravel([shares, *(Band(weight, width=width, size=size) for size in sizes)]))
     strides = np.ravel([_FIXED if is_free else _STRIDES, *[_STRIDES] * len(sizes)])
-    best = min(starts, key=loss).tolist()
-    for _ in range(_SEARCHES):
-        best = best_vector(loss, np.array(best), strides)
+    with family_loss(training, lambda parameters: bands(task, parameters.tolist())) as loss:
+        best = min(starts, key=loss).tolist()
+        for _ in range(_SEARCHES):
+            best = best_vector(loss, np.array(best), strides)
     return best

@@ -1,11 +1,18 @@
 """Fit a rule's free parameters to the task's objective on training episodes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from ...envs.core.batch import Batch
+from ...envs.core.cores import Share, in_processes
 from ...envs.core.tape import Array
-from ...envs.rollout import Episodes, Rule
+from ...envs.rollout import Episodes, Outcome, Rule
+
+Parameters = TypeVar("Parameters")
 
 Tuned = dict[str, list[float]]
 """Each tuned rule's parameters by its name, as a run stores them."""
@@ -14,6 +21,8 @@ _MOST_TRIALS = 200
 """Of one simplex search. The parameters have all but settled by then."""
 _SETTLED = 1e-4
 """Of the objective: a search stops when its simplex differs by less."""
+_EPISODES_A_PROCESS = 1500
+"""With fewer, a step's time is mostly Python's, which does not shrink with the share."""
 
 
 def scorer(training: Episodes) -> Callable[[Rule], float]:
@@ -22,17 +31,54 @@ def scorer(training: Episodes) -> Callable[[Rule], float]:
     Where the market knows its own shocks, what a rule happened to earn on them is taken out of a
     per-step objective. That has a mean of zero, and a search would otherwise chase it.
     """
-    tapes = [tape for tape, _ in training.keep()]
-    if training.task.config.objective.terminal or "shock" not in tapes[0]:
-        return training.score
+    try_rule = _trials(training)
+    return lambda rule: _loss(training, [try_rule(rule)])
+
+
+@contextmanager
+def family_loss(
+    training: Episodes, family: Callable[[Parameters], Rule]
+) -> Iterator[Callable[[Parameters], float]]:
+    """`scorer` as a function of a rule's parameters, for a long search: each core plays some episodes."""
+    _, packed = next(iter(training.keep()))
+    Batch(training.task, packed)  # compiles once, for all the workers
+
+    @cache
+    def trials(share: Share) -> Callable[[Rule], _Trial]:
+        return _trials(training.share(share))
+
+    def work(parameters: Parameters, share: Share) -> _Trial:
+        return trials(share)(family(parameters))
+
+    with in_processes(work, training.count // _EPISODES_A_PROCESS) as ask:
+        yield lambda parameters: _loss(training, ask(parameters))
+
+
+class _Trial(NamedTuple):
+    """What a rule did in each episode, and what it earned there by luck."""
+
+    outcome: Outcome
+    luck: Array
+
+
+def _trials(episodes: Episodes) -> Callable[[Rule], _Trial]:
+    tapes = [tape for tape, _ in episodes.keep()]
+    if episodes.task.config.objective.terminal or "shock" not in tapes[0]:
+        return lambda rule: _Trial(episodes.play(rule), np.zeros(episodes.count))
     shocks = np.concatenate([tape["shock"][:-1] for tape in tapes], axis=1)
 
-    def score(rule: Rule) -> float:
-        outcome = training.play(rule, trace=True)
-        luck = np.vdot(outcome.positions, shocks) / training.count
-        return float(training.terms(outcome).mean() + luck)
+    def try_rule(rule: Rule) -> _Trial:
+        outcome = episodes.play(rule, trace=True)
+        luck = np.einsum("te,te->e", outcome.positions, shocks)
+        return _Trial(outcome._replace(positions=outcome.positions[:0]), luck)
 
-    return score
+    return try_rule
+
+
+def _loss(training: Episodes, trials: Sequence[_Trial]) -> float:
+    outcome = Outcome.join([trial.outcome for trial in trials])
+    luck = np.concatenate([trial.luck for trial in trials])
+    return float(training.terms(outcome).mean() + luck.mean())
 
 
 def best_number(loss: Callable[[float], float], candidates: Array) -> float:

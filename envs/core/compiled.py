@@ -19,7 +19,7 @@ from .pipelines import DisjointKernelCompiler, FormulaCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-# No fastmath and no threads: results are the same on any CPU count, and kernels survive a fork.
+# No fastmath and no `prange`: results are the same on any CPU count, and kernels survive a fork.
 # Kernels allocate nothing, so they run without reference counting, which would double a single step's time.
 OPTIONS: Any = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 INLINED: Any = OPTIONS | {"forceinline": True, "pipeline_class": FormulaCompiler}
@@ -58,7 +58,11 @@ def in_kernels(function: Callable[..., object], definition: Callable[..., tuple[
 
 
 def kernel(
-    function: Function, *, closes_over: Iterable[Callable[..., object]] = (), disjoint: bool = False
+    function: Function,
+    *,
+    closes_over: Iterable[Callable[..., object]] = (),
+    disjoint: bool = False,
+    threaded: bool = False,
 ) -> Function:
     """Compile on first call, and cache on disk where a cache folder is writable.
 
@@ -70,8 +74,10 @@ def kernel(
         closes_over: formulas that it holds in a closure, which its module's imports do not show.
         disjoint: a promise that no array which it writes overlaps another argument. Its loops then
             keep more in registers, and need no checks before their vector instructions.
+        threaded: release Python's lock while it runs, so that threads can share its lanes.
     """
-    options = OPTIONS | {"pipeline_class": DisjointKernelCompiler if disjoint else KernelCompiler}
+    compiler = DisjointKernelCompiler if disjoint else KernelCompiler
+    options = OPTIONS | {"pipeline_class": compiler, "nogil": threaded}
     _modules_with_formulas.add(function.__module__)
     modules = _reachable({function.__module__, *(each.__module__ for each in closes_over)})
     if not all(map(_has_source, modules)):
@@ -87,6 +93,11 @@ def kernel(
 def disjoint_kernel(function: Function) -> Function:
     """`kernel` with the promise `disjoint`, as a decorator."""
     return kernel(function, disjoint=True)
+
+
+def threaded_kernel(function: Function) -> Function:
+    """`kernel` with `threaded`, as a decorator."""
+    return kernel(function, threaded=True)
 
 
 def entry_point(compiled: Function, *arguments: object) -> Function:

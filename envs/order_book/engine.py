@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..core.compiled import entry_point
+from ..core.cores import Share, cores, in_threads
 from ..core.stages import START
 from ..core.tape import Array
 from .book import DESK, LEVEL, ORDER, Book
@@ -15,6 +16,8 @@ from .orders import LIMIT_PRICES
 from .stepping import COLUMN
 
 _MOST_BYTES = 4 * 2**30
+_LANES_A_THREAD = 64
+"""Fewer would be stepped in little more time than it takes to start a thread."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,12 +57,21 @@ class BookEngine:
         self._memory = (self._settings, self._actions, *self._books)
 
     def advance(self, tape: Array, lanes: Array, t: int, first: int, request: int) -> bool:
+        count = lanes.shape[1]
         if request == START:
-            self._empty_books(tape[0, COLUMN.draw, first : first + lanes.shape[1]])
+            self._empty_books(tape[0, COLUMN.draw, first : first + count])
         arguments = (self._source.flow, self._memory, tape, lanes, t, first, request)
         if self._kernel is None:
-            self._kernel = entry_point(self._source.kernel, *arguments)
-        return self._kernel(*arguments)
+            self._kernel = entry_point(self._source.kernel, *arguments, (0, count))
+        kernel = self._kernel
+        if count < 2 * _LANES_A_THREAD:
+            return kernel(*arguments, (0, count))
+
+        def advance_share(share: Share) -> bool:
+            part = share.of(count)
+            return kernel(*arguments, (part.start, part.stop))
+
+        return all(in_threads(advance_share, min(cores(), count // _LANES_A_THREAD)))
 
     def _empty_books(self, draws: Array) -> None:
         widths = self._source.widths

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.accounting import Record
-from ..core.compiled import formula, kernel
+from ..core.compiled import formula, threaded_kernel
 from ..core.named import with_item
 from ..core.tape import Array
 from .book import (
@@ -276,7 +276,7 @@ def quoted_bid(book: Book, flow: tuple[Array, ...], draw: float, t: int) -> int:
     return best_bid(book)
 
 
-@kernel
+@threaded_kernel
 def advance(
     flow: tuple[Array, ...],
     memory: tuple[Array, ...],
@@ -285,5 +285,6 @@ def advance(
     t: int,
     first: int,
     request: int,
+    part: tuple[int, int],
 ) -> bool:
-    return serve(open_book, run, quoted_bid, flow, memory, tape, lanes, t, first, request)
+    return serve(open_book, run, quoted_bid, flow, memory, tape, lanes, t, first, request, part)

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ..core.accounting import Record
-from ..core.compiled import formula, kernel
+from ..core.compiled import formula, threaded_kernel
 from ..core.rules import Number
 from ..core.tape import Array
 from .book import (
@@ -239,7 +239,7 @@ def quoted_bid(book: Book, flow: tuple[Array, ...], draw: float, t: int) -> int:
     return (bid if book.desk.sign > 0 else -ask) - book.desk.origin
 
 
-@kernel
+@threaded_kernel
 def advance(
     flow: tuple[Array, ...],
     memory: tuple[Array, ...],
@@ -248,5 +248,6 @@ def advance(
     t: int,
     first: int,
     request: int,
+    part: tuple[int, int],
 ) -> bool:
-    return serve(open_book, run, quoted_bid, flow, memory, tape, lanes, t, first, request)
+    return serve(open_book, run, quoted_bid, flow, memory, tape, lanes, t, first, request, part)

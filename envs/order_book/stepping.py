@@ -57,13 +57,17 @@ def serve(
     t: int,
     first: int,
     request: int,
+    part: tuple[int, int],
 ) -> bool:
-    """Serve an `Engine.advance`. `memory` is the settings, the discrete actions, and the lanes' books."""
+    """Serve an `Engine.advance` for the lanes from `part[0]` up to `part[1]`, if every lane's order is legal.
+
+    `memory` is the settings, the discrete actions, and the lanes' books.
+    """
     all_settings, actions, levels, orders, desks = memory
     settings = all_settings[0]
     if request != START and not _are_legal(settings, lanes, len(actions), request):
         return False
-    for lane in range(len(desks)):
+    for lane in range(part[0], part[1]):
         desk = desks[lane]
         book = Book(levels, orders[lane], desk)
         bought = desk.bought

@@ -11,9 +11,9 @@ from ...agents.spaces import Actions
 from ...envs import Task
 from ...envs.policies import ObservationPolicy, PolicyLike, as_policy
 from ...envs.rollout import Episodes
-from ..evaluation.scoring import Played, play_all
+from ..evaluation.scoring import Played, counting, play_all
 from ..rows import AGENT
-from ..runs.contest import Entrant
+from ..runs.contest import entrants, is_repeatable
 from .view import View
 
 
@@ -55,11 +55,16 @@ def play_one(given: PolicyLike, view: View, count: int, seed: SeedSequence) -> P
     """Play a policy that was made for the env behind `view`, on `count` episodes."""
     task = _suited(view.task, given) if view.plain else view.task
     episodes = Episodes(task, count, seed)
-    entrant = Entrant(given)
-    policies = {row: _bare(policy, view) for row, policy in entrant.policies.items()}
-    played = play_all(episodes, policies)
     learned = given.learned if isinstance(given, Agent) else None
-    return Player(episodes.task, policies[AGENT], played, learned, entrant.unvisited)
+    if view.plain:
+        played = play_all(episodes, entrants(given), repeatable=is_repeatable(given))
+        return Player(episodes.task, given, played, learned, played[AGENT].unvisited)
+    counted = counting(given)  # of what the agent sees, which is behind the wrappers
+    entered = entrants(given) | {AGENT: counted or given}
+    policies = {row: _bare(policy, view) for row, policy in entered.items()}
+    played = play_all(episodes, policies, repeatable=False)
+    unvisited = counted.fell_back / counted.decisions if counted else None
+    return Player(episodes.task, policies[AGENT], played, learned, unvisited)
 
 
 def _suited(task: Task, policy: PolicyLike) -> Task:
@@ -82,6 +87,6 @@ def _suited(task: Task, policy: PolicyLike) -> Task:
 def _bare(given: PolicyLike, view: View) -> PolicyLike:
     """A rule over the tape sees no observations and takes no actions, so wrappers are nothing to it."""
     policy = as_policy(given)
-    if view.plain or policy is given or not isinstance(policy, _ActsOnObservations):
+    if policy is given or not isinstance(policy, _ActsOnObservations):
         return policy
     return view.bare(policy.act)

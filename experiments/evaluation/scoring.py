@@ -1,16 +1,17 @@
 """Play named policies on the same episodes of a task, and score them against each other."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
 
+from ...agents import Agent, Tabulated
 from ...agents.optima.results import Hindsight, Optimum
+from ...agents.tabular.fallback import Counted
 from ...envs import Task
 from ...envs.core.batch import Batch
 from ...envs.core.objectives import Objective
-from ...envs.core.tape import Array
+from ...envs.core.tape import Array, Tape
 from ...envs.markets import Replay
 from ...envs.policies import PolicyLike
 from ...envs.rollout import Episodes, Outcome, play
@@ -31,25 +32,52 @@ class Played(NamedTuple):
 
     outcome: Outcome
     measures: dict[str, Array]
+    unvisited: float | None = None
+    """For a table, the share of its decisions in states that training did not cover."""
 
     @staticmethod
     def join(parts: Sequence["Played"]) -> "Played":
         """The parts' episodes one after another, with the measures that all of them have."""
         shared = [key for key in parts[0].measures if all(key in part.measures for part in parts)]
         measures = {key: np.concatenate([part.measures[key] for part in parts]) for key in shared}
-        return Played(Outcome.join([part.outcome for part in parts]), measures)
+        joined = Played(Outcome.join([part.outcome for part in parts]), measures)
+        if parts[0].unvisited is None:
+            return joined
+        shares = [part.unvisited or 0.0 for part in parts]
+        episodes = [len(part.outcome.cost) for part in parts]
+        return joined._replace(unvisited=float(np.average(shares, weights=episodes)))
 
 
-def play_all(episodes: Episodes, policies: Mapping[str, PolicyLike]) -> dict[str, Played]:
-    """Each policy's play, with every chunk of episodes drawn once for all of them."""
-    task = episodes.task
-    chunks: dict[str, list[Played]] = defaultdict(list)
-    for tape, packed in episodes:
-        for name, policy in policies.items():
-            batch = Batch(task, packed)
-            outcome = play(batch, tape, policy)
-            chunks[name].append(Played(outcome, task.measures(tape, outcome.cost, batch.state)))
-    return {name: Played.join(chunks.pop(name)) for name in policies}
+def play_all(
+    episodes: Episodes, policies: Mapping[str, PolicyLike], *, repeatable: bool = True
+) -> dict[str, Played]:
+    """Each policy's play, with every chunk of episodes drawn once for all of them.
+
+    Args:
+        episodes: what is played.
+        policies: by name.
+        repeatable: whether no policy keeps a state or draws random numbers. Only then are the cores shared.
+    """
+
+    def play_chunk(tape: Tape, packed: Array) -> dict[str, Played]:
+        return {name: _play(Batch(episodes.task, packed), tape, policy) for name, policy in policies.items()}
+
+    chunks = episodes.map(play_chunk) if repeatable else [play_chunk(*chunk) for chunk in episodes]
+    return {name: Played.join([chunk.pop(name) for chunk in chunks]) for name in policies}
+
+
+def counting(policy: PolicyLike) -> Counted | None:
+    """A table's policy, counting its decisions in states that training did not cover. Otherwise None."""
+    if isinstance(policy, Agent) and isinstance(policy, Tabulated):
+        return Counted(policy.predict, policy.unvisited)
+    return None
+
+
+def _play(batch: Batch, tape: Tape, policy: PolicyLike) -> Played:
+    counted = counting(policy)
+    outcome = play(batch, tape, counted or policy)
+    measures = batch.task.measures(tape, outcome.cost, batch.state)
+    return Played(outcome, measures, counted.fell_back / counted.decisions if counted else None)
 
 
 def score(

@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from ...envs.core.cores import one_core
 from ..imports import UserModule
 
 ATTEMPTS = 3
@@ -71,7 +72,7 @@ def attempt(job: Job[Result], files: Files, modules: Sequence[UserModule]) -> Re
     try:
         for module in modules:
             module.import_here()
-        with threadpool_limits(1):
+        with threadpool_limits(1), one_core():
             return job.run(files)
     except ValueError as error:
         return Failure(str(error))

@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from ...agents import Agent, FallsBack, Tabulated
+from ...agents import Agent, FallsBack
 from ...agents.streams import TEST, VALIDATION, stream
 from ...envs import Task
 from ...envs.core.tape import Array
@@ -28,14 +26,18 @@ DEFAULT_STEPS = 100 * DEFAULT_EPISODES
 
 
 class Contest(NamedTuple):
-    """A run's line-up after playing. `unvisited` is None unless a tabular agent played."""
+    """A run's line-up after playing."""
 
     task: Task
     lineup: Lineup
     played: dict[str, Played]
-    unvisited: float | None
     groups: Array | None
     """A label for each episode, if the market says which move together."""
+
+    @property
+    def unvisited(self) -> float | None:
+        """The share of the agent's decisions in states that training did not cover, if it is a table."""
+        return self.played[AGENT].unvisited if AGENT in self.played else None
 
 
 def evaluate(
@@ -86,10 +88,9 @@ def evaluate(
 
 def hold_contest(run: Run, episodes: Episodes, only: Sequence[str] | None = None) -> Contest:
     """Play the run's agent and all that it is compared with, or `only` the rows named."""
-    entrant = Entrant(run.agent)
-    lineup = line_up(episodes.task, entrant.policies, run.problem.fitted.tuned, only)
-    played = play_all(episodes, lineup.policies)
-    return Contest(episodes.task, lineup, played, entrant.unvisited, groups_of(episodes))
+    lineup = line_up(episodes.task, entrants(run.agent), run.problem.fitted.tuned, only)
+    played = play_all(episodes, lineup.policies, repeatable=is_repeatable(run.agent))
+    return Contest(episodes.task, lineup, played, groups_of(episodes))
 
 
 def has_learned(agent: Agent, contest: Contest) -> bool:
@@ -150,34 +151,13 @@ def episode_count(task: Task, asked: int | None, configured: int) -> tuple[int, 
     )
 
 
-class Entrant:
+def entrants(policy: PolicyLike) -> dict[str, PolicyLike]:
     """A policy as the row `agent`, beside the classical rule that stands behind it, if one does."""
-
-    def __init__(self, policy: PolicyLike) -> None:
-        self.policies: dict[str, PolicyLike] = {AGENT: policy}
-        self._watched = None
-        if isinstance(policy, Agent) and isinstance(policy, Tabulated):
-            self.policies[AGENT] = self._watched = _Watched(policy, policy)
-        if isinstance(policy, FallsBack) and (fallback := policy.fallback_policy()):
-            self.policies[FALLBACK] = fallback
-
-    @property
-    def unvisited(self) -> float | None:
-        """The share of a table's decisions so far that were in states that training did not cover."""
-        watched = self._watched
-        return watched.unvisited / watched.decisions if watched and watched.decisions else None
+    if isinstance(policy, FallsBack) and (fallback := policy.fallback_policy()):
+        return {AGENT: policy, FALLBACK: fallback}
+    return {AGENT: policy}
 
 
-class _Watched:
-    """An agent that counts its decisions, and those in states that its table does not cover."""
-
-    def __init__(self, agent: Agent, table: Tabulated) -> None:
-        self.agent = agent
-        self.table = table
-        self.decisions = 0
-        self.unvisited = 0
-
-    def predict(self, obs: Array) -> tuple[Array, None]:
-        self.decisions += len(obs)
-        self.unvisited += int(np.count_nonzero(self.table.unvisited(obs)))
-        return self.agent.predict(obs)
+def is_repeatable(policy: PolicyLike) -> bool:
+    """qdesk's own agents act on the observation alone. Anyone else's may remember, or draw numbers."""
+    return isinstance(policy, Agent) and type(policy).__module__.startswith("qdesk.")

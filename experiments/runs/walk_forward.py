@@ -9,7 +9,6 @@ from ...agents.streams import TEST, stream
 from ...envs.rollout import Episodes
 from ..evaluation.results import Evaluation, Fold
 from ..evaluation.scoring import Played, score
-from ..rows import AGENT
 from ..sources.protocol import About, WalksForward
 from .config import MAX_EPISODES, RunConfig
 from .contest import Contest, has_learned, hold_contest, judge
@@ -69,12 +68,7 @@ def _pooled(contests: list[Contest]) -> Contest:
     names = [name for name in first.played if all(name in contest.played for contest in contests)]
     played = {name: Played.join([contest.played[name] for contest in contests]) for name in names}
     labels = [contest.groups for contest in contests if contest.groups is not None]
-    pooled = first._replace(played=played, groups=np.concatenate(labels) if labels else None)
-    if first.unvisited is None:
-        return pooled
-    shares = [contest.unvisited or 0.0 for contest in contests]
-    episodes = [len(contest.played[AGENT].outcome.cost) for contest in contests]
-    return pooled._replace(unvisited=float(np.average(shares, weights=episodes)))
+    return first._replace(played=played, groups=np.concatenate(labels) if labels else None)
 
 
 def _all_left_out(abouts: list[About]) -> int | dict[str, int]:
