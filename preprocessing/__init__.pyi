@@ -14,6 +14,7 @@ from .forecast import VolatilityForecast as VolatilityForecast
 from .joining import join_known as join_known
 from .options.read import read_options as read_options
 from .reading.prices import read_prices as read_prices
+from .reading.stocks import read_stocks as read_stocks
 from .reading.tables import read_table as read_table
 from .scaling import make_scaler as make_scaler
 from .sentiment import SentimentDictionary as SentimentDictionary

@@ -1,17 +1,46 @@
 """A run's `[data]` table."""
 
 import datetime
+from collections.abc import Mapping, Sequence
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
 from ...envs.core.config import Config
-from ...preprocessing.reading.keywords import PriceKeywords
+from ...preprocessing.reading.keywords import Name, PriceKeywords, as_several
 
 SideFile = Literal["implied_volatility", "yields", "news", "labelled"]
 CLEANING_KEYWORDS = {"keep", "broken", "max_move", "max_sigmas", "min_volume"}
+
+Several = str | Annotated[tuple[str, ...], Field(min_length=1)]
+"""A setting that holds a path, or a list of them."""
+Files = Path | tuple[Path, ...]
+"""What `--data` gave: a file or a folder, or several."""
+GivenFiles = str | Path | Sequence[str | Path]
+Symbols = Annotated[tuple[Name, ...], BeforeValidator(as_several)]
+
+
+def as_files(given: GivenFiles) -> Files:
+    """A list of one path is that path."""
+    if isinstance(given, str | Path):
+        return Path(given)
+    return Path(given[0]) if len(given) == 1 else tuple(map(Path, given))
+
+
+def as_setting(files: Files) -> str | tuple[str, ...]:
+    """The absolute paths, as `data.file` holds them."""
+    if isinstance(files, Path):
+        return str(files.expanduser().resolve())
+    return tuple(str(file.expanduser().resolve()) for file in files)
+
+
+def one_path(files: Files) -> Path:
+    """For a source that reads no more."""
+    if not isinstance(files, Path):
+        raise ValueError("this run takes --data only once")
+    return files
 
 
 def _as_stretches(given: object) -> object:
@@ -37,9 +66,24 @@ class DataFiles(Config):
     file: str | None = None
 
     def paths(self) -> dict[str, Path]:
-        """Every input, by its field."""
-        given = self.model_dump(include=set(self.FILES), exclude_none=True)
-        return {name: Path(path).expanduser() for name, path in given.items()}
+        """Every input, by its field. The later ones of a list are `file 2`, `file 3` and so on."""
+        paths = {}
+        for name, given in self.model_dump(include=set(self.FILES), exclude_none=True).items():
+            for place, path in enumerate([given] if isinstance(given, str) else given, start=1):
+                paths[name if place == 1 else f"{name} {place}"] = Path(path).expanduser()
+        return paths
+
+    def files(self, field: str) -> list[Path]:
+        """The inputs of one field."""
+        return [path for key, path in self.paths().items() if key.partition(" ")[0] == field]
+
+    def moved(self, paths: Mapping[str, str]) -> Self:
+        """The same settings with every input in another place, given by its key in `paths()`."""
+        fields: dict[str, list[str]] = {}
+        for key, path in paths.items():
+            fields.setdefault(key.partition(" ")[0], []).append(path)
+        changed = {name: each[0] if len(each) == 1 else tuple(each) for name, each in fields.items()}
+        return self.model_copy(update=changed)
 
 
 class DataConfig(DataFiles, Reading):
@@ -54,7 +98,10 @@ class DataConfig(DataFiles, Reading):
         "dictionary",
     )
 
-    file: str | None = None  # prices; None is the S&P 500 for 1999-2018 that the arch package ships
+    # Prices: files or folders. None is the S&P 500 for 1999-2018 that the arch package ships.
+    file: Several | None = None  # pyright: ignore[reportIncompatibleVariableOverride]
+    only: Symbols = ()  # the stocks to read; by default all
+    skip: Symbols = ()  # stocks or files to leave unread
     implied_volatility: str | None = None  # such as VIX, in percent
     yields: str | None = None  # a column per maturity, shortest first
     news: str | None = None  # dated headlines

@@ -5,4 +5,5 @@
 3. ``stamps`` (with ``dates``, ``days`` and ``zones``) reads its times, and ``numerals`` its numbers.
 4. ``tables`` returns them as they are. ``prices`` (with ``fields``, ``symbols``, ``vendors`` and ``repeats``)
    makes bars of them.
+5. ``stocks`` (with ``wide``) gives the bars of every stock in some files and folders.
 """

@@ -10,7 +10,7 @@ from .names import ADJ_CLOSE, CLOSE, FIELDS, HIGH, LOW, OPEN, Names, aliases, qu
 
 _RANGE = (OPEN, HIGH, LOW)
 _FIELD_NAMES = frozenset().union(*FIELDS.values())
-_TICKER = re.compile(r"[A-Z]{1,4}|[a-z]")  # C is Citigroup, V is Visa and LOW is Lowe's
+TICKER = re.compile(r"[A-Z]{1,4}|[a-z]")  # C is Citigroup, V is Visa and LOW is Lowe's
 _TRADE_PRICE = aliases("price, last, trade, px")
 _TRADE_SIZE = aliases("size, qty, quantity, trade size, trade volume, last size, amount")
 
@@ -69,7 +69,7 @@ def columns_of_symbol(names: Sequence[str], symbol: str) -> list[str]:
 def _tickers(numeric: Sequence[str]) -> set[str]:
     """The columns that are named like fields, but are stocks of a table with a column for each."""
     like_fields = [name for name in numeric if squashed(name) in _FIELD_NAMES]
-    doubtful = {name for name in like_fields if _TICKER.fullmatch(name)}
+    doubtful = {name for name in like_fields if TICKER.fullmatch(name)}
     names = Names(like_fields)
     has_worded_close = any(len(name) > 1 for name in names.every(CLOSE + ADJ_CLOSE))
     has_range = all(names.best(wanted) for wanted in _RANGE)

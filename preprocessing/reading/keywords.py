@@ -18,7 +18,7 @@ def _as_text(value: object) -> object:
     return str(value) if isinstance(value, Number) else value
 
 
-def _as_several(value: object) -> object:
+def as_several(value: object) -> object:
     """One value stands for a list of one."""
     is_several = isinstance(value, Iterable) and not isinstance(value, str)
     return value if is_several else (value,)
@@ -50,7 +50,7 @@ class FileKeywords(BaseModel):
         description="which of several tables or sheets: its position from 0, or part of its title",
     )
     decimal: DecimalMark | None = Field(default=None, description="the decimal mark, '.' or ','")
-    missing: Annotated[tuple[str | float, ...], BeforeValidator(_as_several)] = Field(
+    missing: Annotated[tuple[str | float, ...], BeforeValidator(as_several)] = Field(
         default=(), description="further missing-value marks, such as -99.99"
     )
     header: int | bool | tuple[Name, ...] | None = Field(
@@ -104,7 +104,7 @@ class PriceKeywords(FileKeywords):
 class TableKeywords(FileKeywords):
     """The keywords of ``read_table``."""
 
-    text: Annotated[tuple[Name, ...], BeforeValidator(_as_several)] = Field(
+    text: Annotated[tuple[Name, ...], BeforeValidator(as_several)] = Field(
         default=(), description="columns to leave as text"
     )
 

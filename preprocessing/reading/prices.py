@@ -1,7 +1,11 @@
 """``read_prices``: a vendor's price file as bars with standard column names."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from .blocks import load_block, to_numbers
@@ -14,8 +18,18 @@ from .names import FIELDS, SYMBOL, Names
 from .numerals import numeric_columns
 from .repeats import LINE, one_row_a_time
 from .stamps import by_time, read_times, split_stamps
-from .symbols import one_instrument
+from .symbols import instruments, one_instrument, own_symbol
 from .vendors import adjusted_close, as_plain_prices, closes_less_splits, factor_column, return_column
+from .wide import stock_columns
+
+
+class _Table(NamedTuple):
+    """A file's table of prices, as text."""
+
+    block: Block
+    stamps: pd.Series
+    names: list[str]  # of the columns that do not give the time
+    numeric: list[str]  # those of them that hold numbers
 
 
 @reader(PriceKeywords)
@@ -32,6 +46,32 @@ def read_prices(path: Path, keywords: PriceKeywords) -> pd.DataFrame:
         path: a CSV, TSV, Excel or Parquet file, which may be packed, as in ``SPY.csv.gz``.
         {keywords}
     """
+    return _one_stock(_load(path, keywords), keywords)
+
+
+@reader(PriceKeywords)
+def price_readers(path: Path, keywords: PriceKeywords) -> dict[str | None, Callable[[], pd.DataFrame]]:
+    """For each stock of a file, a function that reads its bars. The key is None if the file names none.
+
+    Args:
+        path: as for ``read_prices``, or a table with rows or columns for each of several stocks.
+        {keywords}
+    """
+    table = _load(path, keywords)
+    block, stamps, names, numeric = table
+    cells = block.cells.select(names)
+    if keywords.symbol:
+        symbol = keywords.symbol if isinstance(keywords.symbol, str) else keywords.symbol[-1]
+        return {symbol: partial(_one_stock, table, keywords)}
+    if not keywords.close and not Names(names).every(SYMBOL) and (wide := stock_columns(names, numeric)):
+        return {symbol: partial(_own_columns, table, fields, keywords) for symbol, fields in wide.items()}
+    fields = find_fields(names, numeric, _choice(block.cells, names, keywords)[0])
+    if long := instruments(cells, stamps, fields):
+        return {symbol: partial(_own_rows, table, rows, fields, keywords) for symbol, rows in long.items()}
+    return {own_symbol(cells): partial(_one_stock, table, keywords)}
+
+
+def _load(path: Path, keywords: PriceKeywords) -> _Table:
     block = load_block(path, keywords)
     stamps, names = split_stamps(block.cells, keywords.date)
     if block.cells.width == 1:
@@ -40,10 +80,28 @@ def read_prices(path: Path, keywords: PriceKeywords) -> pd.DataFrame:
         raise ValueError(f"found no dates; pass date= with one of {listing(names)}")
     if not names:
         raise ValueError("found dates and times, but no prices")
-
-    close, symbols = _choice(block.cells, names, keywords)
     is_numeric = set(numeric_columns(block.cells, keywords.missing))
-    fields = find_fields(names, [name for name in names if name in is_numeric], close)
+    return _Table(block, stamps, names, [name for name in names if name in is_numeric])
+
+
+def _own_rows(table: _Table, rows: np.ndarray, fields: Fields, keywords: PriceKeywords) -> pd.DataFrame:
+    """The bars of the stock that has these ``rows`` of a long table."""
+    cells = table.block.cells.rows(rows).select(table.names)
+    return _bars(table.block, cells, table.stamps.iloc[rows], fields, keywords)
+
+
+def _own_columns(table: _Table, fields: Fields, keywords: PriceKeywords) -> pd.DataFrame:
+    """The bars of one stock of a wide table. Blanks before it lists and after it delists are no gaps."""
+    cells = table.block.cells.select(fields.columns.values())
+    priced = np.flatnonzero(cells.select([fields.columns["close"]]).filled)
+    listed = slice(priced[0], priced[-1] + 1) if len(priced) else slice(None)
+    return _bars(table.block, cells.rows(listed), table.stamps.iloc[listed], fields, keywords)
+
+
+def _one_stock(table: _Table, keywords: PriceKeywords) -> pd.DataFrame:
+    block, stamps, names, numeric = table
+    close, symbols = _choice(block.cells, names, keywords)
+    fields = find_fields(names, numeric, close)
     cells = one_instrument(
         block.cells.select(names), stamps, fields, symbols, guess=keywords.duplicates is None
     )

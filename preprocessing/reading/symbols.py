@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from .cells import listing
+from .cells import listing, refuse
 from .fields import Fields
 from .grid import Cells
 from .names import SYMBOL, Names, aliases, words
@@ -69,6 +70,27 @@ def _changing_column(cells: Cells) -> str | None:
 
 def _without_legal_form(name: str) -> str:
     return _LEGAL_FORM.sub("", name.lower())
+
+
+def instruments(cells: Cells, stamps: pd.Series, fields: Fields) -> dict[str, np.ndarray]:
+    """The positions of each instrument's rows, if a column's name says that it tells several apart."""
+    column = _changing_column(cells) or _concurrent_column(cells, stamps, fields, guess=False)
+    if column is None:
+        return {}
+    symbols = cells.column(column)
+    has_close = cells.select([fields.columns["close"]]).filled[:, 0]
+    refuse(symbols, (symbols == "").to_numpy(bool) & has_close, "names no stock")
+    return {
+        str(symbol): np.asarray(rows) for symbol, rows in symbols.groupby(symbols).indices.items() if symbol
+    }
+
+
+def own_symbol(cells: Cells) -> str | None:
+    """What the symbol column of one instrument's table calls it, if there is one."""
+    for name in Names(cells.names).every(SYMBOL):
+        if symbols := _symbols(cells, name):
+            return symbols[0]
+    return None
 
 
 def one_instrument(
