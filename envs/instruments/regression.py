@@ -1,11 +1,13 @@
 """Marks of any payoff of the path, by least squares on simulated Black-Scholes paths."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from ..core.compiled import disjoint_kernel
 from ..core.tape import Array
 from .running import running, running_total
 
@@ -15,6 +17,7 @@ PathFunction = Callable[[Array], Array]
 MOST_STEPS = 260
 """A year of days. A fit takes time as the square of the steps."""
 
+_STATE_ROWS = 5
 _PATHS = 16_384
 _KNOTS = np.linspace(-2.4, 2.4, 9)  # in standard deviations of an index
 _TREND_ROWS = ([0, 1, 4], [0, 1, 2, 3, 4])  # of the state: the extremes would bend a mean's trend
@@ -46,14 +49,29 @@ class StepFit(NamedTuple):
 
     def quote(self, state: Array) -> Array:
         """The value and its first two derivatives in the state's first row, `(3, episodes)`."""
-        index = self.hinges @ state
-        squared = 1 + index * index
-        root = np.sqrt(squared)
-        slopes = self.hinges[:, 0]
-        value = self.linear @ state + self.weights @ root
-        delta = self.linear[0] + (self.weights * slopes) @ (index / root)
-        gamma = (self.weights * slopes**2) @ (1 / (root * squared))
-        return np.array([value, delta, gamma])
+        state = np.ascontiguousarray(state)
+        parts = np.zeros((3, state.shape[1]))
+        parts[0] = self.linear @ state
+        parts[1] = self.linear[0]
+        _add_hinges(self.hinges, self.weights, state, parts)
+        return parts
+
+
+@disjoint_kernel
+def _add_hinges(hinges: Array, weights: Array, state: Array, parts: Array) -> None:
+    """Add weight x sqrt(1 + index^2) and its two derivatives, where each index is hinge . state."""
+    for k in range(len(weights)):
+        weight = weights[k]
+        slope = hinges[k, 0]
+        for i in range(state.shape[1]):
+            index = 0.0
+            for row in range(_STATE_ROWS):
+                index += hinges[k, row] * state[row, i]
+            root = math.sqrt(1 + index * index)
+            per_root = 1 / root
+            parts[0, i] += weight * root
+            parts[1, i] += weight * slope * index * per_root
+            parts[2, i] += weight * slope * slope * per_root * per_root * per_root
 
 
 def states(path: Array, spot: Array) -> Array:
