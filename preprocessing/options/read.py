@@ -23,6 +23,18 @@ class OptionPrices(NamedTuple):
 
 
 @reader(OptionKeywords)
+def holds_options(path: Path, keywords: OptionKeywords) -> bool:
+    """Whether a file's columns are those of a chain or a surface.
+
+    Args:
+        path: any file that ``read_table`` takes.
+        {keywords}
+    """
+    sheet = Sheet.load(path, keywords)
+    return has_factors(sheet) or bool(sheet.find(STRIKE) or sheet.find(MONEYNESS))
+
+
+@reader(OptionKeywords)
 def read_options(path: Path, keywords: OptionKeywords) -> OptionPrices:
     """Read and check an option chain or a daily surface of implied volatility.
 

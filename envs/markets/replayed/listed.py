@@ -32,6 +32,10 @@ _RIDGE = 1e-6  # gives a slope of 0 on a day with one expiry, and a skew of 0 wi
 NONE = -1
 
 
+class NoContract(ValueError):
+    """No day lists a contract for every leg."""
+
+
 def implied_volatility(contract: Contract, price: Array, pricing: Pricing) -> Array:
     """By bisection, in place of the contract's own. NaN where no volatility gives the price."""
 
@@ -160,7 +164,7 @@ class ListedHistory(QuotedHistory):
         chosen = {leg: self._choose(plain_option(leg), rescale) for leg in legs}
         is_listed = np.all([contracts[self.starts] != NONE for contracts in chosen.values()], axis=0)
         if not is_listed.any():
-            raise ValueError(
+            raise NoContract(
                 "no day lists a contract for every leg, with at least its days to expiry and a strike "
                 f"within {FURTHEST_STRIKE:.0%} of the price from its own"
             )

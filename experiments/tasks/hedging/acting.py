@@ -2,14 +2,16 @@
 
 from typing import cast
 
+import numpy as np
 from pydantic import Field
 
 from ....envs import Hedging
 from ....envs.core.tape import full
 from ....envs.instruments import Instrument, VarianceSwap
 from ....envs.markets import RoughBergomi
+from ....envs.markets.replayed.quoted import QuotedHistory, plain_option
 from ...kit.acting import Acting, Decision, Moment, Question
-from ...kit.answer import Answer, figure, trade_in_words
+from ...kit.answer import Answer, Trade, figure, trade_in_words
 from ...sources.protocol import Setup, Source
 from .currency import check_strikes
 from .listed_acting import ListedMoment, ListedOptions, explain_listed, listed_moment
@@ -33,9 +35,13 @@ class BookActing(Acting[Hedging, BookOptions]):
             raise ValueError("this run hedges any contract; say which with --leg or --positions")
         for name in options.model_fields_set & ListedOptions.model_fields.keys():
             raise ValueError(f"--{name.replace('_', '-')} goes with --leg or --positions")
+        _check_nothing_hidden(cast(Hedging, setup.task))
+        if setup.past and setup.env.get("marks") == "quoted":
+            from .quoted.latest import quoted_moment
+
+            return quoted_moment(setup, question)
         if question.prices is not None and setup.past and setup.env.get("marks", "model") != "model":
             raise ValueError("this run marks options from the market's history, so it needs --data")
-        _check_nothing_hidden(cast(Hedging, setup.task))
         moment = super().moment(source, setup, question)
         check_strikes(moment.task.config, moment.first_price * moment.scale)
         return moment
@@ -59,10 +65,19 @@ class BookActing(Acting[Hedging, BookOptions]):
         delta = float(full(decision.tape, "delta")[moment.step, 0])
         volatility = float(full(decision.tape, "mark_volatility")[moment.step, 0])
         answer["delta"] = delta
-        legs = "; ".join(_leg_in_words(leg, moment) for leg in moment.task.config.legs)
+        in_words = _leg_in_words
+        level = "volatility"
+        if moment.task.marker.quotes:
+            in_words = _quoted_leg_in_words
+            level = "at-the-money volatility"
+            answer["baselines"] = {
+                name: Trade(trade=float(after[0] - decision.before[0]), position=float(after[0]))
+                for name, after in decision.by_baselines().items()
+            }
+        legs = "; ".join(in_words(leg, moment) for leg in moment.task.config.legs)
         answer["assumed"] += [
             f"Book: {legs}.",
-            f"Spot {figure(moment.price)}, volatility {volatility:.2%}, delta {figure(delta)} shares.",
+            f"Spot {figure(moment.price)}, {level} {volatility:.2%}, delta {figure(delta)} shares.",
         ]
 
     def headline(self, answer: Answer) -> str:
@@ -89,11 +104,30 @@ def _check_nothing_hidden(task: Hedging) -> None:
             raise ValueError(f"act cannot be told {what}; call the agent's predict on the env's observations")
 
 
+def _holding_in_words(leg: Instrument) -> str:
+    side = "short" if leg.quantity < 0 else "long"
+    return f"{side} {figure(abs(leg.quantity))} x {leg.kind}"
+
+
+def _quoted_leg_in_words(leg: Instrument, moment: Moment[Hedging]) -> str:
+    """The contract that stands for a leg, which on a chain has a strike and an expiry of its own."""
+    market = moment.task.market
+    assert isinstance(market, QuotedHistory)
+    contract = market.contract(plain_option(leg), moment.tape)
+    strike, years, volatility = (
+        float(np.broadcast_to(term, moment.tape["price"].shape)[moment.step, 0])
+        for term in (contract.strike, contract.years, contract.volatility)
+    )
+    return (
+        f"{_holding_in_words(leg)}, strike {figure(strike / moment.scale)}, "
+        f"{figure(years * market.pricing.days_per_year)} trading days left, volatility {volatility:.2%}"
+    )
+
+
 def _leg_in_words(leg: Instrument, moment: Moment[Hedging]) -> str:
     """Such as `short 10,000 x put, strike 500, 17 days left`, in the currency of the user's prices."""
     terms = leg.model_dump()
-    side = "short" if leg.quantity < 0 else "long"
-    words = [f"{side} {figure(abs(leg.quantity))} x {leg.kind}"]
+    words = [_holding_in_words(leg)]
     unit = 1 / moment.scale if terms.get("strike") else moment.first_price
     if start := terms.get("start_days"):
         words.append(f"struck at {terms['moneyness']:g} times the price on day {start:g}")

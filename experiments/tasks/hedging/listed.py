@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -74,10 +74,22 @@ class Leg(Config):
             raise ValueError("give either expiry, a date, or days, the trading days left")
         return self
 
+    @property
+    def sign(self) -> float:
+        return 1.0 if self.kind == "call" else -1.0
+
     def __str__(self) -> str:
         """Such as `the 500 put of 2024-06-14`."""
         when = f"of {self.expiry}" if self.expiry else f"with {self.days} days left"
         return f"the {self.strike:g} {self.kind} {when}"
+
+
+class Mark(NamedTuple):
+    """What a leg is valued at."""
+
+    volatility: float
+    basis: float = 1.0
+    """The market's forward price over the one that the run's rate and dividend give."""
 
 
 def as_legs(given: object) -> object:

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -18,7 +19,7 @@ from ...kit.acting import Decision, Moment, Question
 from ...kit.answer import Answer, Greeks, ListedLeg, Trade, figure
 from ...sources.protocol import Setup
 from . import today as market
-from .listed import Leg, Volatility, as_legs, read_positions
+from .listed import Leg, Mark, Volatility, as_legs, read_positions
 from .stand_in import Options, Setting, stand_in
 from .today import Today
 from .trained import Trained
@@ -78,13 +79,14 @@ def listed_moment(setup: Setup, question: Question[ListedOptions]) -> ListedMome
     trained = Trained(setup)
     task = trained.task
     today = _today(setup, question)
-    legs = _completed_legs(options, today, trained)
+    legs, bases = zip(*_completed_legs(options, today, trained), strict=True)
     book = Options(
-        sign=np.array([1.0 if leg.kind == "call" else -1.0 for leg in legs]),
+        sign=np.array([leg.sign for leg in legs]),
         strike=np.array([leg.strike for leg in legs]),
         days=np.array([leg.days for leg in legs], float),
         volatility=np.array([leg.volatility for leg in legs]),
         shares=np.array([leg.quantity * (leg.multiplier or 0) for leg in legs]),
+        basis=np.array(bases),
     )
     if not abs(question.position) <= book.gross:
         raise ValueError(
@@ -111,7 +113,7 @@ def listed_moment(setup: Setup, question: Question[ListedOptions]) -> ListedMome
         notes=today.notes,
         held=[float(np.clip(translation.to_task(question.position), *task.limits[0]))],
         question=question,
-        legs=legs,
+        legs=list(legs),
         book=book,
         setting=setting,
         translation=translation,
@@ -129,8 +131,8 @@ def _today(setup: Setup, question: Question[ListedOptions]) -> Today:
     return market.from_file(setup, question.data, question.settings)
 
 
-def _completed_legs(options: ListedOptions, today: Today, trained: Trained) -> list[Leg]:
-    """The open legs, each with its days, multiplier and volatility, and checked against the training."""
+def _completed_legs(options: ListedOptions, today: Today, trained: Trained) -> Iterator[tuple[Leg, float]]:
+    """Each open leg with its days, multiplier and volatility, checked against the training; and its basis."""
     legs = list(options.leg)
     if options.positions:
         legs += read_positions(options.positions, dayfirst=options.dayfirst)
@@ -139,22 +141,30 @@ def _completed_legs(options: ListedOptions, today: Today, trained: Trained) -> l
         raise ValueError("the book is empty: no leg has a quantity")
     expiries = [leg.expiry for leg in legs if leg.expiry]
     days_to = dict(zip(expiries, today.trading_days(expiries), strict=True))
-    volatility = options.volatility or today.volatility or trained.only_volatility
-    completed = []
-    for leg in legs:
+    for given in legs:
+        if given.expiry and days_to[given.expiry] < 1:
+            raise ValueError(f"{given} has expired: no trading day is left to its expiry after {today.date}")
         terms = {
-            "days": days_to[leg.expiry] if leg.expiry else leg.days,
-            "multiplier": leg.multiplier or options.multiplier,
-            "volatility": leg.volatility or volatility,
+            "days": days_to[given.expiry] if given.expiry else given.days,
+            "multiplier": _needed(given, "multiplier", given.multiplier or options.multiplier),
+            "volatility": given.volatility or options.volatility,
         }
-        for name, value in terms.items():
-            if value is None:
-                raise ValueError(f"{leg} has no {name}; give it there, or --{name} for every leg")
-        if leg.expiry and days_to[leg.expiry] < 1:
-            raise ValueError(f"{leg} has expired: no trading day is left to its expiry after {today.date}")
-        completed.append(leg.model_copy(update=terms))
-        trained.check(completed[-1], today.spot)
-    return completed
+        leg = given.model_copy(update=terms)
+        if today.option_prices:
+            mark = today.option_prices.mark(leg)
+        else:
+            mark = Mark(
+                _needed(leg, "volatility", leg.volatility or today.volatility or trained.only_volatility)
+            )
+        leg = leg.model_copy(update={"volatility": mark.volatility})
+        trained.check(leg, today.spot)
+        yield leg, mark.basis
+
+
+def _needed(leg: Leg, name: str, value: float | None) -> float:
+    if value is None:
+        raise ValueError(f"{leg} has no {name}; give it there, or --{name} for every leg")
+    return value
 
 
 def _tape(trained: Trained, today: Today, single: Options, stated: dict[str, float], share: float) -> Tape:
@@ -164,7 +174,7 @@ def _tape(trained: Trained, today: Today, single: Options, stated: dict[str, flo
     terms = stated | {
         "kind": single.sign.item(),
         "side": np.sign(single.shares).item(),
-        "moneyness": single.strike.item() / today.spot,
+        "moneyness": (single.strike / single.basis).item() / today.spot,
         "expiry": single.days.item(),
         "volatility": single.volatility.item() * own_year,
         "relative_risk_aversion": stated["relative_risk_aversion"] * share,

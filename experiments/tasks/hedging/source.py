@@ -10,7 +10,7 @@ from ....envs import Task
 from ....storage.envelope import Document
 from ...sources.bars.settings import BarRecipe
 from ...sources.bars.source import BarSource
-from ...sources.protocol import About, Block, Latest, Past, Setup
+from ...sources.protocol import About, Block, Past, Setup
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,11 +43,6 @@ class HedgingSource(BarSource):
         from .quoted.new_prices import task_on_prices
 
         return task_on_prices(setup, path, settings)
-
-    def latest(self, setup: Setup, path: Path, settings: Document, step: int | None) -> Latest:
-        if _is_quoted(setup.env):
-            raise ValueError("act cannot read option prices; train 'hedging-any', and give it --leg")
-        return super().latest(setup, path, settings, step)
 
     def blocks(self, recipe: BarRecipe, count: int) -> Iterator[Block]:
         if not _is_quoted(recipe.env):

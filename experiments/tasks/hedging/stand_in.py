@@ -45,6 +45,8 @@ class Options(NamedTuple):
     volatility: Array
     shares: Array
     """Contracts times their multiplier, negative when short."""
+    basis: Numbers = 1.0
+    """The market's forward price over the one that the setting gives."""
 
     @property
     def gross(self) -> float:
@@ -54,16 +56,18 @@ class Options(NamedTuple):
         """One long option of each, along the last axis; today, or after a move."""
         years = (self.days - days_on) / setting.year
         price = setting.spot if spot is None else spot
-        terms = (price, self.strike, years, self.volatility, setting.rate, setting.dividend)
+        terms = (price * self.basis, self.strike, years, self.volatility, setting.rate, setting.dividend)
         pairs = zip(european(*terms), european(*terms, sign=-1), strict=True)
-        return Quote(*(np.where(self.sign > 0, call, put) for call, put in pairs))
+        value, delta, gamma = (np.where(self.sign > 0, call, put) for call, put in pairs)
+        return Quote(value, delta * self.basis, gamma * self.basis**2)
 
     def greeks(self, setting: Setting) -> Greeks:
         """Of all together, by Black and Scholes. Vega and theta follow from the other three."""
         spot, year, rate, dividend = setting
         value, delta, gamma = (self.shares * part for part in self.quote(setting))
         cash_gamma = gamma * spot**2
-        theta = rate * value - (rate - dividend) * spot * delta - cash_gamma * self.volatility**2 / 2
+        carry = rate - dividend + np.log(self.basis) * year / self.days
+        theta = rate * value - carry * spot * delta - cash_gamma * self.volatility**2 / 2
         return Greeks(
             value=float(value.sum()),
             delta=float(delta.sum()),

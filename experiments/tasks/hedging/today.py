@@ -13,6 +13,7 @@ import numpy as np
 from ....envs import Hedging
 from ....envs.markets import observed_columns
 from ....envs.markets.replayed.paths import checked
+from ....envs.markets.replayed.quoted import Pricing
 from ....storage.envelope import Document
 from ...sources.bars.episodes import quoted_prices
 from ...sources.bars.new_data import read_for
@@ -21,6 +22,8 @@ from .episodes import BookEpisodes
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from .quoted.leg_prices import LegPrices
 
 _EXCHANGES = ("XNYS", "XLON", "XETR", "XTKS", "XSHG", "XHKG")
 """One whose sessions are exactly a file's latest dates gives the holidays still to come."""
@@ -45,6 +48,7 @@ class Today:
         exchange: whose holidays are not trading days, if it is known.
         features: the market's observed columns.
         notes: what to say of the data.
+        option_prices: today's, if the data is a surface or a chain.
     """
 
     date: datetime.date
@@ -55,6 +59,7 @@ class Today:
     volatility_source: str = "stated"
     features: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    option_prices: LegPrices | None = None
 
     def trading_days(self, expiries: Sequence[datetime.date]) -> list[int]:
         """For each date, the sessions after today's up to and including its own."""
@@ -87,7 +92,41 @@ def from_prices(
 
 
 def from_file(setup: Setup, file: Path, settings: Document) -> Today:
-    """The last row of a price file, read with any `[data]` `settings`."""
+    """The last day of a price file, a surface or a chain, read with any `[data]` `settings`."""
+    from ....preprocessing.options.keywords import OptionKeywords
+    from ....preprocessing.options.read import holds_options
+    from .quoted.fitting import settings_for
+
+    known = settings_for(setup, file, settings)
+    keywords = {name: known[name] for name in known.keys() & OptionKeywords.model_fields.keys()}
+    if holds_options(file, **keywords):
+        return _from_option_prices(setup, file, keywords | settings)
+    return _from_bars(setup, file, settings)
+
+
+def _from_option_prices(setup: Setup, file: Path, keywords: Document) -> Today:
+    from ....preprocessing import read_options
+    from ....preprocessing.cleaning.report import describe
+    from .quoted.leg_prices import LegPrices
+    from .quoted.prices import daily
+
+    task: Hedging = setup.task  # pyright: ignore[reportAssignmentType]
+    pricing = Pricing(task.config.rate, task.config.dividend, task.clock.days_per_year)
+    table, report = read_options(file, **keywords | {"rate": pricing.rate, "dividend": pricing.dividend})
+    days = daily(table)
+    prices = LegPrices(table.loc[table.index == days.index[-1]], pricing)
+    date = days.index[-1].date()
+    return Today(
+        date=date,
+        spot=prices.spot,
+        year=pricing.days_per_year,
+        exchange=_exchange(setup, keywords, days),
+        notes=[f"option prices of {date}", *describe(report.loc[report["row"] == days.index[-1]])],
+        option_prices=prices,
+    )
+
+
+def _from_bars(setup: Setup, file: Path, settings: Document) -> Today:
     task: Hedging = setup.task  # pyright: ignore[reportAssignmentType]
     new = read_for(BookEpisodes(), setup, file, settings)
     if new.stale:

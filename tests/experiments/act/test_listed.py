@@ -93,6 +93,38 @@ def test_a_leg_with_no_volatility_takes_the_files(run, prices):
     assert valued["volatility"] == pytest.approx(returns.std() * 252**0.5, rel=0.05)
 
 
+def test_legs_take_their_volatility_and_forward_from_a_chain(run, tmp_path):
+    """The chain was priced at a dividend yield of 6%, which the run does not know."""
+    priced = {
+        (kind, strike): black(kind, strike, 20, 0.3 - (strike - 500) / 1000, year=250, dividend=0.06)
+        for kind in ("call", "put")
+        for strike in (500, 510, 520)
+    }
+    rows = [("2024-05-16", 510, "2024-06-14", *terms, each.value()) for terms, each in priced.items()]
+    path = tmp_path / "chain.csv"
+    pd.DataFrame(rows, columns=["date", "spot", "expiry", "type", "strike", "close"]).to_csv(
+        path, index=False
+    )
+    question = {"data": path, "settings": {"exchange": "XNYS"}}
+    answer = act(run, 0, leg=[PUT, PUT.replace("put,strike=500", "call,strike=520")], **question)
+    held = [priced["put", 500], priced["call", 520]]
+    assert [leg["volatility"] for leg in answer["legs"]] == pytest.approx([0.3, 0.28])
+    assert answer["delta"] == pytest.approx(10_000 * sum(each.delta(510) for each in held))
+    assert answer["greeks"]["theta"] == pytest.approx(-40 * sum(each.theta(510, 20 / 250) for each in held))
+    with pytest.raises(ValueError, match="does not list the 505 put of 2024-06-14"):
+        act(run, 0, leg=[PUT.replace("500", "505")], **question)
+
+
+def test_a_leg_takes_its_volatility_from_the_last_day_of_a_surface(run, tmp_path):
+    nodes = [(30, 0.9, 0.3), (30, 1.0, 0.2), (90, 0.9, 0.3), (90, 1.0, 0.2)]
+    rows = [("2024-05-15", 490, days, moneyness, 0.5) for days, moneyness, _ in nodes]
+    rows += [("2024-05-16", 500, *node) for node in nodes]
+    path = tmp_path / "grid.csv"
+    pd.DataFrame(rows, columns=["date", "spot", "days", "moneyness", "iv"]).to_csv(path, index=False)
+    answer = act(run, 0, data=path, leg=[leg("put", 450, -1, volatility=None)])
+    assert answer["legs"][0]["volatility"] == pytest.approx(0.3)
+
+
 def test_a_market_that_never_closes_counts_every_day(run, tmp_path):
     days = pd.date_range(end="2024-05-16", periods=200, name="Date")
     close = np.exp(np.random.default_rng(0).normal(0, 0.02, 200).cumsum())

@@ -1,6 +1,7 @@
 """Read a run's option prices, split their days, and fit the market state on the first span."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -19,7 +20,7 @@ from ....features.settings import FeatureConfig
 from ....features.state import fit_state
 from ....sources.bars.settings import BarRecipe
 from ....sources.bars.source import FOLD_TRAINING_SHARE
-from ....sources.protocol import SPANS, Block
+from ....sources.protocol import SPANS, Block, Setup
 from ..currency import check_strikes, has_currency_terms
 from .past import QuotedPast, SavedQuotes
 from .prices import INDICATORS, Prices, book_of, daily
@@ -27,12 +28,23 @@ from .prices import INDICATORS, Prices, book_of, daily
 _READING = set(OptionKeywords.model_fields)
 _DATA = {*_READING, *CLEANING_KEYWORDS, "file", "split", "days_per_year"}
 _FEATURES = {"indicators", "scaler", "components", "regimes", "metric", "anomaly"}
+_OF_THE_MARKET = {"timezone", "exchange"}
+"""These settings of a run hold for any file. How to read a file belongs to that file."""
 
 
 class File(NamedTuple):
     table: pd.DataFrame
     cleaning: list[str]
     sha256: str
+
+
+def settings_for(setup: Setup[BarRecipe], path: Path, given: Document) -> Document:
+    """The `[data]` settings of a file that is handed to a trained run: the run's, under those `given`."""
+    data = setup.recipe.data or DataConfig()
+    kept = data.model_dump(
+        include=None if data.file == str(path.resolve()) else _OF_THE_MARKET, exclude_defaults=True
+    )
+    return kept | given | {"file": str(path)}
 
 
 def read(data: DataConfig, env: Document) -> File:

@@ -9,23 +9,16 @@ from ....data.settings import DataConfig
 from ....sources.bars.seen import first_unseen
 from ....sources.bars.settings import BarRecipe
 from ....sources.protocol import About, Setup
-from .fitting import read
+from .fitting import read, settings_for
 from .past import QuotedPast, about_days
 from .prices import Prices, daily
-
-_RUN_SETTINGS = {"timezone", "exchange"}
-"""These belong to the market. How to read a file belongs to that file."""
 
 
 def task_on_prices(setup: Setup[BarRecipe, QuotedPast], path: Path, settings: Document) -> tuple[Task, About]:
     """The task on the days at `path`, less any that the run trained or validated on."""
     past = setup.past
-    data = setup.recipe.data
     assert past
-    assert data
-    kept = data.model_dump(include=None if data.file == str(path.resolve()) else _RUN_SETTINGS)
-    given: Document = kept | settings | {"file": str(path)}
-    file = read(DataConfig(**given), past.env)
+    file = read(DataConfig(**settings_for(setup, path, settings)), past.env)
     prices = Prices(file.table, past.prices.book)
 
     used = daily(past.table).iloc[: past.days("validation").stop]

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from .....envs.core.tape import Array
 from .....envs.hedging.config import HedgingConfig
 from .....envs.markets.replayed.listed import ListedHistory, Listings
 from .....envs.markets.replayed.quoted import SPOT, Pricing, QuotedHistory
@@ -48,7 +49,7 @@ class Prices:
         bars = daily(self.table)
         if self.is_chain:
             return bars.assign(**self.listings.shape(len(bars), self.pricing))
-        return bars.assign(**shape_of(self._surface(slice(None)), len(bars)))
+        return bars.assign(**shape_of(surface_of(self.table, self.pricing, slice(None)), len(bars)))
 
     def indicators(self, names: Sequence[str] = INDICATORS) -> pd.DataFrame:
         """The level is logged, since its spikes would otherwise take a component to themselves."""
@@ -56,20 +57,33 @@ class Prices:
 
     def market(self, days: slice, state: FittedState | None = None, spot: float = SPOT) -> QuotedHistory:
         """The episodes within these days, which start at `spot` and show any market `state`."""
+        return self._market(np.arange(len(self.bars))[days], state, spot)
+
+    def begun(self, days: int, state: FittedState | None, spot: float) -> QuotedHistory:
+        """The one episode of which the last `days` are known. After them, the market stands still."""
+        last = len(self.bars) - 1
+        episode = np.arange(round(self.book.days) + 1) + (last + 1 - days)
+        return self._market(np.minimum(episode, last), state, spot)
+
+    def _market(self, days: Array, state: FittedState | None, spot: float) -> QuotedHistory:
+        """`days` follow one another, but the last may be repeated."""
         book = self.book
         every, rest = divmod(book.days, book.steps)
         if rest or not every:
             raise ValueError(
                 f"option prices are daily, so days={book.days:g} must be a multiple of steps={book.steps}"
             )
+        if not len(days):
+            raise ValueError("it has no days; use more history")
         bars = self.bars.iloc[days]
+        bars = bars.assign(broken=bars["broken"].to_numpy() & ~bars.index.duplicated())
         observed = []
         if state:
             features = state.transform(self.indicators().iloc[days]).clip(-LIMIT, LIMIT)
-            bars = bars.join(features)
+            bars = bars.assign(**{name: features[name].to_numpy() for name in features.columns})
             observed = list(features.columns)
         if not self.is_chain:
-            surface = self._surface(days)
+            surface = surface_of(self.table, self.pricing, days)
             return SurfaceHistory(
                 bars,
                 surface,
@@ -79,7 +93,7 @@ class Prices:
                 observed=observed,
                 rescale=spot,
             )
-        listings = self.listings.within(days)
+        listings = self.listings.within(slice(days[0], days[-1] + 1))
         return ListedHistory(
             bars,
             listings,
@@ -91,14 +105,15 @@ class Prices:
             rescale=spot,
         )
 
-    def _surface(self, days: slice) -> Surface:
-        table = self.table
-        if FACTORS[0] in table:
-            return FiveFactors(table[FACTORS].to_numpy(float)[days], self.book.rate - self.book.dividend)
-        years = np.unique(table["years"])
-        moneyness = np.unique(table["moneyness"])
-        nodes = table["volatility"].to_numpy(float).reshape(-1, len(years), len(moneyness))
-        return Grid(years, moneyness, nodes[days])
+
+def surface_of(table: pd.DataFrame, pricing: Pricing, days: slice | Array) -> Surface:
+    """Some days of a table that holds five factors or a grid."""
+    if FACTORS[0] in table:
+        return FiveFactors(table[FACTORS].to_numpy(float)[days], pricing.rate - pricing.dividend)
+    years = np.unique(table["years"])
+    moneyness = np.unique(table["moneyness"])
+    nodes = table["volatility"].to_numpy(float).reshape(-1, len(years), len(moneyness))
+    return Grid(years, moneyness, nodes[days])
 
 
 def daily(table: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,10 @@ from qdesk.envs.markets.replayed.surfaces import Grid
 from qdesk.envs.rollout import Episodes
 from qdesk.envs.testing import check_task
 from qdesk.experiments import evaluate, load, read_config, train
+from qdesk.experiments.act.trade import act
 from qdesk.experiments.cli import main
+from qdesk.experiments.runs.problem import pose
+from qdesk.experiments.runs.run import Run
 
 NORMAL = NormalDist()
 YEAR = 252
@@ -230,6 +233,61 @@ def test_a_run_reopens_and_is_scored_on_new_days_alone(surface, tmp_path, write_
     assert evaluate(run, data=write_surface(tmp_path / "new.csv", 121, seed=1))["episodes"] == 100
     with pytest.raises(ValueError, match="trained or validated on all"):
         evaluate(run, data=saved(pd.read_csv(surface)[:300], tmp_path / "old.csv"))
+
+
+class Witness:
+    """An agent that holds half of its range, and keeps what it saw."""
+
+    def __init__(self):
+        self.seen = []
+
+    def predict(self, obs):
+        self.seen.append(obs[0].copy())
+        return np.zeros((len(obs), 1)), None
+
+
+def posed(path, **settings):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "qdesk.experiments.runs.problem.tune_baselines", lambda each: fit_regressions(each.task)
+        )
+        return Run(
+            pose(read_config("hedging-surface", {"data.file": path} | settings), ask_agent=False), Witness()
+        )
+
+
+@pytest.mark.parametrize("kind", ["surface", "chain"])
+def test_act_sees_what_the_env_showed_on_that_day(kind, surface, chain, tmp_path):
+    table = chain if kind == "chain" else pd.read_csv(surface)
+    run = posed(
+        saved(table, tmp_path / "all.csv"), **SHORT, **{"env.objective": "cost", "pathwise.ignore": []}
+    )
+    episodes = Episodes(run.task("test"), 2, 0)
+    episodes.play(run.agent)
+    in_env = list(run.agent.seen)
+    fitted_hedge = episodes.play(baselines(episodes.task, run.problem.fitted.tuned)["hull-white"], trace=True)
+    dates = table["date"].unique()[run.problem.past.days("test")]
+    for step in (0, 3):
+        so_far = saved(table[table["date"] <= dates[step]], tmp_path / "so_far.csv")
+        answer = act(run, 0.5 if step else 0, data=so_far, step=step)
+        np.testing.assert_allclose(list(answer["observation"].values()), in_env[step], atol=1e-6)
+        assert answer["baselines"]["hull-white"]["position"] == pytest.approx(fitted_hedge.positions[step, 0])
+
+
+def test_act_names_the_listed_contract_or_says_what_is_missing(chain, tmp_path):
+    run = posed(saved(chain, tmp_path / "chain.csv"), **SHORT)
+    today = chain[chain["date"] == "2022-01-05"]
+    strike = round(today["underlying"].iloc[0])
+    book, _ = act(run, 0, data=saved(today, tmp_path / "today.csv"), step=0)["assumed"]
+    assert f"call, strike {strike}, 18 trading days left, volatility {0.25 - (strike - 50) / 200:.2%}" in book
+    for message, question in {
+        "give --step": {"data": tmp_path / "today.csv"},
+        "needs 3 days of prices": {"data": tmp_path / "today.csv", "step": 2},
+        "must give a surface or a chain": {"prices": [50]},
+        "lists no contract": {"data": saved(today[today["type"] == "P"], tmp_path / "puts.csv"), "step": 0},
+    }.items():
+        with pytest.raises(ValueError, match=message):
+            act(run, 0, **question)
 
 
 def test_folds_train_on_earlier_days(surface):
