@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...envs import Hedging
+from ...envs.core.compiled import disjoint_kernel
 from ...envs.core.stakes import AVERSION
 from ...envs.core.tape import Array, Tape
+from ...envs.hedging.contract_features import friction_steps
+from ...envs.instruments.elementary import exp
 from ...envs.rollout import Rule
 from .greeks import delta_at, in_shares, vega_neutral, with_options
 from .rule_parts import cached
@@ -90,7 +93,7 @@ def band(task: Hedging, shape: BandShape) -> Rule:
     """
     clock = task.clock
     span = float(np.ptp(task.limits[0]))
-    power = min(abs(shape.power), _STEEPEST_POWER)
+    bounded = BandShape._make(map(float, shape._replace(power=min(abs(shape.power), _STEEPEST_POWER))))
     lead = max(abs(shape.lead), _LEAST_LEAD)
 
     def inputs(tape: Tape) -> Array:
@@ -98,15 +101,15 @@ def band(task: Hedging, shape: BandShape) -> Rule:
         curvature = tape["gamma"] * tape["price"] * tape["mark_volatility"]
         density = curvature * np.sqrt(task.steps_left(tape) * clock.step_years)
         log_gamma = np.log(np.abs(curvature) * clock.years[-1] ** 0.5 / (_AT_THE_MONEY * span) + _LEAST_GAMMA)
-        return np.stack([to_wider_delta, density, log_gamma], axis=1)
+        return np.stack([tape["delta"], to_wider_delta, density, log_gamma], axis=1)
 
     def rule(tape: Tape, t: int, held: Array) -> Array:
-        to_wider_delta, density, log_gamma = cached(tape, "band_inputs", inputs)[t]
-        centre = tape["delta"][t] + shape.widen * to_wider_delta + shape.lean * density + shape.shift * span
+        now = cached(tape, "band_inputs", inputs)[t]
+        centre, half_width = np.empty((2, now.shape[1]))
+        _shape_band(now, bounded, span, centre, half_width)
         steps_left = np.maximum(cached(tape, "steps_left", task.steps_left)[t], 1)
-        half_width = np.maximum(span * (shape.floor + shape.width * np.exp(power * log_gamma)), 0)
         if contracts := task.contracts:
-            friction = cached(tape, "friction_steps", contracts.friction)[t]
+            friction = cached(tape, "friction_steps", friction_steps)[t]
             unbought = np.clip(shape.fade * friction * contracts.size / steps_left, 0, np.abs(centre))
             centre -= np.sign(centre) * unbought / 2
             half_width = half_width * np.cbrt(friction) + unbought / 2
@@ -120,6 +123,18 @@ def band(task: Hedging, shape: BandShape) -> Rule:
         return in_shares(held, target)
 
     return rule
+
+
+@disjoint_kernel
+def _shape_band(inputs: Array, shape: BandShape, span: float, centre: Array, half_width: Array) -> None:
+    """Fill in one step's band. A search plays it hundreds of times, and NumPy would take most of that."""
+    delta = inputs[0]
+    to_wider_delta = inputs[1]
+    density = inputs[2]
+    log_gamma = inputs[3]
+    for i in range(centre.size):
+        centre[i] = delta[i] + shape.widen * to_wider_delta[i] + shape.lean * density[i] + shape.shift * span
+        half_width[i] = max(span * (shape.floor + shape.width * exp(shape.power * log_gamma[i])), 0.0)
 
 
 def option_band(task: Hedging, shape: OptionBandShape) -> Rule:

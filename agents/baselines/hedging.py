@@ -68,11 +68,7 @@ def hedging_baselines(task: Hedging, tuned: Tuned | None = None) -> dict[str, Ru
 
 def _exponential_aversion(task: Hedging) -> float:
     """The A of an exponential utility, E + A Var / 2, that is nearest to the task's objective."""
-    if task.config.objective.kind == "entropic":
-        return task.config.risk_aversion
-    if task.config.objective.terminal:  # a few s.d. of cost, each about a cost unit
-        return 2 / task.cost_unit
-    return 2 * task.penalty or _NO_AVERSION / task.cost_unit
+    return 2 * task.variance_penalty or _NO_AVERSION / task.cost_unit
 
 
 def tune_hedging(task: Hedging, training: Episodes) -> Tuned:

@@ -11,16 +11,15 @@ from ..core.stakes import AVERSION
 from ..core.tape import Array, Numbers, Tape
 from ..core.task import Declaration, Task
 from ..instruments import Option, Quote
+from ..instruments.black_scholes import log_ratio
 from ..instruments.marks import Marker, expiry_step
 from ..instruments.valuation import Valuation
 from ..markets import GeometricBrownian
 from ..markets.simulated.brownian import compound, lognormal_moments
 from . import units
 from .config import HedgingConfig
+from .contract_features import FEATURES, Situation, feature_columns
 from .contract_rules import CONTRACT_RULES
-
-FEATURES = ("days_left", "days_hedged", "strike_distance", "delta_move", "friction", "direction")
-"""What an agent sees of the contract. None depends on the book's size or on the level of prices."""
 
 DRAWN_COST_UNIT = 0.01
 """Of the notional: the objective of an episode whose scale is 1."""
@@ -33,12 +32,8 @@ _BINS = dict.fromkeys((*FEATURES, *HedgingConfig.drawable, "relative_volatility"
 _EXPIRY_BINS = {"time_left": UNUSED, "days_hedged": Bins(count=8, low=-4, high=0)}
 _FRICTION_BINS = {"friction": Bins(count=5, low=-2, high=2)}
 _FRICTION_TERMS = {"volatility", "cost_rate", "risk_aversion", "relative_risk_aversion"}
-_FARTHEST_STRIKE = 4.0  # standard deviations: further off, an option is as good as shares or nothing
-_FRICTIONS = (1e-4, 1e4)  # days: beyond them, trading is as good as free, or never worth it
-_FRICTION_UNIT = 3.0  # of its logarithm, which makes the observation of order one
-_USUAL_DELTA_MOVE = 0.1  # in a step, for each option: that of one at the money with 16 steps left
 _LEAST_CHARGE = 0.1  # of the hedging error: rewards are that noisy, however little risk is charged
-_LEAST = 1e-12  # of a deviation or a variance, to divide by
+_LEAST_VOLATILITY = 1e-12  # to divide by
 
 
 class Contracts:
@@ -120,39 +115,33 @@ class Contracts:
             delta=short * is_open * (call.delta - is_put * carry),
             gamma=short * is_open * call.gamma,
         )
-        return owed, {
-            "open_liability": owed.value * is_open
-        } if self.task.config.reward == "cash-flow" else {}
+        if self.task.config.reward == "cash-flow":
+            return owed, {"open_liability": owed.value * is_open}
+        return owed, {}
 
-    def friction(self, tape: Tape) -> Array:
-        """How many steps' charge for the risk of the whole book, unhedged, it costs to trade that once.
+    def columns(self, tape: Tape, gamma: Array, penalty: float) -> Tape:
+        """The `FEATURES`, and whether the option `is_open`.
 
-        A no-trade band's width goes as the cube root of this. The tape needs `mark_volatility`.
+        Args:
+            tape: with `mark_volatility`.
+            gamma: the book's.
+            penalty: on the variance of P&L, of which each episode has its own multiple.
         """
         task = self.task
-        variance = tape["mark_volatility"] ** 2 * task.clock.step_years
-        charge = task.penalty * tape[AVERSION] * variance * tape["price"] * self.size
-        cost_rate = task.term(tape, "cost_rate", task.config.cost_rate)
-        return np.clip(cost_rate / np.maximum(charge, _LEAST), *_FRICTIONS)
-
-    def columns(self, tape: Tape, gamma: Array) -> Tape:
-        """The `FEATURES`, and whether the option `is_open`. The tape needs `mark_volatility`."""
-        clock = self.task.clock
-        price = tape["price"]
         steps_left = self.steps_left(tape)
-        steps_hedged = np.minimum(steps_left, clock.steps - self._steps)
-        step_deviation = tape["mark_volatility"] * clock.step_years**0.5
-        distance = np.log(price / self.strike(tape)) / np.maximum(step_deviation * steps_left**0.5, _LEAST)
-        delta_move = np.abs(gamma) * price * step_deviation / self.size
-        return {
-            "is_open": (steps_left > 0).astype(float),
-            "days_left": np.log(np.maximum(steps_left, 1) / clock.steps),
-            "days_hedged": np.log(np.maximum(steps_hedged, 1) / clock.steps),
-            "strike_distance": np.clip(distance, -_FARTHEST_STRIKE, _FARTHEST_STRIKE),
-            "delta_move": np.sqrt(delta_move / _USUAL_DELTA_MOVE),
-            "friction": np.log(self.friction(tape)) / _FRICTION_UNIT,
-            "direction": np.atleast_2d(-self.side(tape) * self.sign(tape)),
-        }
+        situation = Situation(
+            price=tape["price"],
+            strike=self.strike(tape),
+            step_deviation=tape["mark_volatility"] * task.clock.step_years**0.5,
+            gamma=gamma / self.size,
+            steps_left=steps_left,
+            episode_steps_left=task.clock.steps - self._steps,
+            episode_steps=task.clock.steps,
+            cost_rate=task.term(tape, "cost_rate", task.config.cost_rate),
+            penalty=penalty * tape[AVERSION] * self.size,
+        )
+        direction = np.atleast_2d(-self.side(tape) * self.sign(tape))
+        return feature_columns(situation, direction) | {"is_open": (steps_left > 0).astype(float)}
 
     def scale(self, tape: Tape, risk_aversion: Numbers, notional: float) -> Numbers:
         """A rough size of each episode's objective, as a share of the book's `notional`."""
@@ -160,8 +149,10 @@ class Contracts:
         years = np.minimum(self.expiry(tape), task.clock.steps) * task.clock.step_years
         volatility = task.term(tape, "volatility", task.config.volatility or units.ASSUMED_VOLATILITY)
         error = units.HEDGING_ERROR * volatility * years**0.5
-        penalty = risk_aversion if task.config.objective.penalty(1.0) else 0.0
         trading = task.term(tape, "cost_rate", task.config.cost_rate)
+        if task.config.objective.terminal:
+            return trading + error
+        penalty = risk_aversion if task.config.objective.penalty(1.0) else 0.0
         return trading + error * np.maximum(penalty * notional * error, _LEAST_CHARGE)
 
     def declaration(self, plain: Declaration, notional: float) -> Declaration:
@@ -200,9 +191,10 @@ class Contracts:
         years = self.task.clock.years
         volatility = np.atleast_2d(self.task.term(tape, "volatility", market.volatility))
         drift = self.task.term(tape, "drift", market.drift)
-        walk = np.log(tape["price"] / market.spot) - (market.drift - market.volatility**2 / 2) * years
+        walk = log_ratio(tape["price"], market.spot) - (market.drift - market.volatility**2 / 2) * years
         log_return = (
-            walk * (volatility / max(market.volatility, _LEAST)) + (drift - volatility**2 / 2) * years
+            walk * (volatility / max(market.volatility, _LEAST_VOLATILITY))
+            + (drift - volatility**2 / 2) * years
         )
         return {"price": compound(market.spot, log_return), "volatility": volatility}
 

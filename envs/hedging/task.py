@@ -96,6 +96,16 @@ class Hedging(Task[HedgingConfig]):
     def moments(self, market: HasMoments, tape: Tape) -> tuple[Numbers, Numbers | None]:
         return (self.contracts and self.contracts.moments(tape)) or super().moments(market, tape)
 
+    @property
+    def variance_penalty(self) -> float:
+        """The weight on the variance of cost that comes nearest to the objective, per unit of currency."""
+        objective = self.config.objective
+        if objective.kind == "entropic":
+            return self.config.risk_aversion / 2
+        if objective.terminal:  # a few s.d. of cost, each about a cost unit
+            return 1 / self.cost_unit
+        return self.penalty
+
     def cost_rate(self, tape: Tape) -> Numbers:
         """Each episode's, for trades in the shares."""
         return self.term(tape, "cost_rate", self.config.cost_rate)
@@ -182,7 +192,7 @@ class Hedging(Task[HedgingConfig]):
         needs_gamma = rich or config.control_variate or len(self.hedges) > 1 or bool(self.contracts)
         owed, columns = self.book(marked, gamma=needs_gamma)
         if self.contracts:
-            columns |= self.contracts.columns(marked, owed.gamma)
+            columns |= self.contracts.columns(marked, owed.gamma, self.variance_penalty)
         columns |= {
             "mark_volatility": volatility,
             "liability": owed.value,
