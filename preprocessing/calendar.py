@@ -78,7 +78,8 @@ class Calendar:
             exchange: a name from `exchange_calendars`, such as `"XTKS"`, which gives the zone and hours.
             zone, hours, stamped, days_per_year: settle what the data would otherwise be asked.
         """
-        bars = bars[~times_of(bars).duplicated()].sort_index()
+        if not (times_of(bars).is_monotonic_increasing and bars.index.is_unique):
+            bars = bars[~bars.index.duplicated()].sort_index()
         early = bars.iloc[:rows]
         bar = bar_length(times_of(early))
         clock = _clock_of(bars)
@@ -177,7 +178,8 @@ class Calendar:
         minutes = minute_of_day(self.starts(times))
         inside = np.zeros(len(times), bool)
         for start, end in to_minutes(hours):
-            inside |= (minutes - start) % DAY_MINUTES < end - start
+            since = minutes - start % DAY_MINUTES
+            inside |= (since >= 0) & (since < end - start) | (since + DAY_MINUTES < end - start)
         if self.closing_print and hours[-1][1] == self.hours[-1][1]:
             inside |= minutes == to_minutes(hours)[-1][1] % DAY_MINUTES
         return inside
@@ -187,11 +189,13 @@ class Calendar:
         if not self.intraday or times.empty:
             return np.zeros(len(times), bool)
         starts = self.starts(times)
+        late = 1 + np.flatnonzero(np.diff(starts.to_numpy()) > self.bar.to_timedelta64())
         first_minutes = [start % DAY_MINUTES for start, _ in to_minutes(self.hours)]
-        reopens = np.isin(minute_of_day(starts), first_minutes)[1:]
-        dates = self.session_dates(times)
-        late = starts[1:] - starts[:-1] > self.bar
-        return np.r_[False, late & (reopens | (dates[1:] != dates[:-1]))]
+        reopens = np.isin(minute_of_day(starts[late]), first_minutes)
+        new_session = self.session_dates(times[late]) != self.session_dates(times[late - 1])
+        paused = np.zeros(len(times), bool)
+        paused[late] = reopens | new_session
+        return paused
 
     def on_market_clock(self, bars: pd.DataFrame) -> pd.DataFrame:
         """The bars stamped by their start on the market's clock, carrying the `plain` calendar."""

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from .hours import minute_of_day
+
 DAY = pd.Timedelta(days=1)
 WEEKDAY_YEAR = 252  # trading days, by the convention of markets that open five days a week
 EVERY_DAY_SHARE = 0.93  # of dates with a bar; currencies, which open on Sundays, stay under it
@@ -55,7 +57,7 @@ def by_time_of_day(
     """
     times = times_of(values)
     days, _ = pd.factorize(times.normalize() if dates is None else dates)
-    minutes = (times.hour * 60 + times.minute).to_numpy() * (bar_length(times) < DAY)
+    minutes = minute_of_day(times).astype(np.int32) * (bar_length(times) < DAY)
     slots, distinct = pd.factorize(minutes, sort=True)
     shape = (days.max() + 1, len(distinct))
     cells, present = days * shape[1] + slots, values.notna().to_numpy()

@@ -70,7 +70,11 @@ def in_words(hours: Hours) -> str:
 
 
 def minute_of_day(times: pd.DatetimeIndex) -> np.ndarray:
-    return ((times - times.normalize()) / pd.Timedelta(minutes=1)).to_numpy()
+    stamps = times.tz_localize(None).to_numpy()
+    ticks_a_minute = np.timedelta64(1, "m") // np.timedelta64(1, times.unit)
+    ticks_a_day = DAY_MINUTES * ticks_a_minute
+    ticks = stamps.view(np.int64)
+    return (ticks - ticks // ticks_a_day * ticks_a_day) / ticks_a_minute  # NumPy's `%` is far slower
 
 
 def after_pauses(times: pd.DatetimeIndex, pause: pd.Timedelta) -> pd.DatetimeIndex:

@@ -39,4 +39,4 @@ def state_inputs(bars: pd.DataFrame, window: int = 20) -> pd.DataFrame:
         table["relative_volume"] = np.log(plain["relative_volume"] + 0.1)
     if "implied_volatility" in bars:
         table["implied_volatility"] = np.log(bars["implied_volatility"] + VOLATILITY_FLOOR)
-    return pd.DataFrame(table)
+    return pd.DataFrame(table, copy=False)

@@ -46,7 +46,7 @@ def indicators(
     if "volume" in bars:
         volume = bars["volume"].astype(float).mask(suspect)
         table["relative_volume"] = _relative_volume(volume, window, Calendar.of(bars))
-    found = pd.DataFrame(table)
+    found = pd.DataFrame(table, copy=False)
     found.attrs.update(bars.attrs)  # join_known reads the clock from these
     return found
 
@@ -64,7 +64,7 @@ def realised_volatility(bars: pd.DataFrame, window: int, periods_per_year: float
 
 
 def _log(prices: pd.Series) -> pd.Series:
-    return pd.Series(np.log(prices.where(prices > 0).to_numpy(float)), prices.index)
+    return pd.Series(np.log(prices.where(prices > 0).to_numpy(float)), prices.index, copy=False)
 
 
 def _relative_volume(volume: pd.Series, window: int, calendar: Calendar | None) -> pd.Series:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..clock import DAY
+from ..hours import DAY_MINUTES
 from .moves import DAILY_FLOOR, USUAL, Moves
 from .report import combine, findings
 from .verdicts import Verdicts
@@ -50,7 +51,8 @@ def thin_sessions(moves: Moves, kept: np.ndarray, min_volume: float) -> tuple[np
     """
     if not moves.intraday or "volume" not in moves.bars:
         return np.zeros(len(kept), bool), combine([])
-    traded, expected = _traded_and_expected(moves)
+    traded = moves.day_volume
+    expected = _expected_volume(moves, min_volume)
     named = np.logical_or.reduceat(kept, moves.day_starts)
     thin = (traded < min_volume * expected) & ~named
     if thin.any():
@@ -60,20 +62,32 @@ def thin_sessions(moves: Moves, kept: np.ndarray, min_volume: float) -> tuple[np
     return thin[moves.day], report
 
 
-def _traded_and_expected(moves: Moves) -> tuple[np.ndarray, np.ndarray]:
-    """Each session's volume, and the median of earlier ones of its kind over the same minutes."""
-    slots, minutes = pd.factorize(moves.minute)
-    shape = (len(moves.day_starts), len(minutes))
-    cells = moves.day * len(minutes) + slots
-    volume = np.bincount(cells, np.nan_to_num(moves.column("volume")), np.prod(shape)).reshape(shape)
-    has_bar = np.bincount(cells, minlength=np.prod(shape)).reshape(shape) > 0
+def _expected_volume(moves: Moves, min_volume: float) -> np.ndarray:
+    """The median volume of earlier sessions of each one's kind, over the same minutes.
 
+    It is NaN where a session cannot be thin: a median of volumes is at most twice their mean.
+    """
+    expected = np.full(len(moves.day_starts), np.nan)
     kinds = np.maximum(moves.times[moves.day_starts].day_of_week.to_numpy(), FRIDAY)
-    usual = np.empty(shape)
     for kind in np.unique(kinds):
-        alike = pd.DataFrame(volume[kinds == kind])
-        usual[kinds == kind] = alike.rolling(USUAL, min_periods=LEAST_SESSIONS).median().shift().to_numpy()
-    return moves.day_volume, (usual * has_bar).sum(axis=1)
+        days = np.flatnonzero(kinds == kind)
+        traded = pd.Series(moves.day_volume[days])
+        mean = traded.rolling(USUAL, min_periods=LEAST_SESSIONS).mean().shift()
+        for place in np.flatnonzero(traded < min_volume * 2 * mean):
+            expected[days[place]] = _median_volume(moves, days[max(place - USUAL, 0) : place], days[place])
+    return expected
+
+
+def _median_volume(moves: Moves, earlier: np.ndarray, day: int) -> float:
+    """The sum over a day's minutes of the median volume in that minute on the `earlier` days."""
+    edges = np.append(moves.day_starts, len(moves.times))
+    volume = moves.column("volume")
+    by_minute = []
+    for other in earlier:
+        rows = slice(edges[other], edges[other + 1])
+        by_minute.append(np.bincount(moves.minute[rows], np.nan_to_num(volume[rows]), DAY_MINUTES))
+    minutes = np.unique(moves.minute[edges[day] : edges[day + 1]])
+    return float(np.median(np.array(by_minute)[:, minutes], axis=0).sum())
 
 
 def _eventful(moves: Moves) -> np.ndarray:

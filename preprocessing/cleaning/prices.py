@@ -65,7 +65,7 @@ def clean_prices(
         raise ValueError(f"keep and broken both name {bars.index[named_real & named_false][0]}")
 
     usable, dropped = rows.usable_rows(bars, named_false)
-    bars = bars[usable].copy()
+    bars = bars.copy() if usable.all() else bars[usable].copy()
     report += [
         dropped,
         rows.blank_impossible_values(bars),

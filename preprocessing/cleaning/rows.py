@@ -107,7 +107,7 @@ def blank_impossible_values(bars: pd.DataFrame) -> pd.DataFrame:
         elif name == "low":
             impossible |= values < np.fmin.reduce(ends) / WIDEST_RANGE
         report.append(findings(column[impossible], "impossible value", "blanked"))
-        bars[name] = column.mask(impossible)
+        bars[name] = column.mask(impossible) if impossible.any() else column
     return combine(report)
 
 

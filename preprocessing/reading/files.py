@@ -65,6 +65,8 @@ def _unpacked(path: Path) -> bytes:
 
 
 def _as_utf8(content: bytes, encoding: str | None) -> bytes:
+    if encoding is None and content.isascii() and b"\0" not in content:
+        return content  # as it is, since a look at every byte would take as long as the parsing
     if encoding is None:
         encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
             "encoding"

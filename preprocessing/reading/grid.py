@@ -13,6 +13,9 @@ import pyarrow.compute as pc
 
 from .cells import as_column, listing, matches, spread
 
+_LONG = 10_000
+"""Rows from which a copy of a column costs more than the calls that avoid one."""
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -45,9 +48,11 @@ class Cells:
     @classmethod
     def from_table(cls, table: pa.Table) -> Self:
         """All the cells of ``table``, whose columns are strings. A null is an empty cell."""
-        text = pa.concat_arrays([chunk for column in table.columns for chunk in column.chunks])
+        chunks = [chunk for column in table.columns for chunk in column.chunks]
+        if table.num_rows < _LONG:
+            chunks = [pa.concat_arrays(chunks)]
+        text = pa.concat_arrays([_trimmed(chunk) for chunk in chunks])
         height, width = table.shape
-        text = pc.call_function("utf8_trim_whitespace", [text.fill_null("")])
         filled = np.asarray(pc.call_function("not_equal", [text, ""]))
         return cls(text, np.arange(width) * height, np.arange(1, height + 1), filled.reshape(width, height).T)
 
@@ -79,6 +84,8 @@ class Cells:
 
     def flat(self) -> pd.Series:
         """Every cell, column after column."""
+        if self.width == 1 and len(self) >= _LONG and (np.diff(self.lines) == 1).all():
+            return as_column(self.text.slice(self.starts[0] + self.lines[0] - 1, len(self)))
         places = self.starts[:, None] + (self.lines - 1)
         return as_column(self.text.take(places.ravel()))
 
@@ -137,6 +144,12 @@ class Grid:
     sheet: str = ""
     sep: str | None = None  # None where the format stores numbers as numbers
     fields: np.ndarray | None = None  # how many each line has; None where all have as many
+
+
+def _trimmed(text: pa.Array) -> pa.Array:
+    """With no spaces around a cell, and no nulls. Text that was clean is not held twice."""
+    trimmed = pc.call_function("utf8_trim_whitespace", [text.fill_null("")])
+    return text if trimmed.equals(text) else trimmed
 
 
 def table_of_rows(rows: Sequence[Sequence[str]]) -> pa.Table:

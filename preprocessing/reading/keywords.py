@@ -148,12 +148,21 @@ def reader(
                 return read(Path(path).expanduser(), checked)
             except ValueError as error:
                 raise ValueError(f"{path}: {error}") from error
+            finally:
+                _release_text()
 
         public.__dict__["__signature__"] = signature
         public.__doc__ = (inspect.getdoc(read) or "").replace("{keywords}", manual)
         return public
 
     return decorate
+
+
+def _release_text() -> None:
+    """Arrow would keep the memory of a file's text, which NumPy cannot use."""
+    import pyarrow
+
+    pyarrow.default_memory_pool().release_unused()
 
 
 def _first_fault(error: ValidationError) -> str:

@@ -189,12 +189,13 @@ def _zone_that_shows(local: pd.DatetimeIndex, offsets: np.ndarray, named: Iterab
     The zones that the file names come first, then the main markets', then one that never changes.
     """
     utc = _in_utc(local, offsets)
-    fixed = _full_name(f"Etc/GMT{-offsets[0] / 60:+g}")  # the database counts these westwards
-    for zone in filter(None, [*named, *_HOURS_AHEAD, fixed]):
+    for zone in [*named, *_HOURS_AHEAD]:
         fits_first_row = _converted(utc[:1], zone).equals(local[:1])  # which rules most zones out quickly
         if fits_first_row and _converted(utc, zone).equals(local):
             return zone
-    return None
+    if np.ptp(offsets):
+        return None
+    return _full_name(f"Etc/GMT{-offsets[0] / 60:+g}")  # the database counts these westwards
 
 
 def _in_utc(local: pd.DatetimeIndex, offsets: np.ndarray) -> pd.DatetimeIndex:
