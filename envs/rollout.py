@@ -29,7 +29,8 @@ class Outcome(NamedTuple):
     cost: Array
     trading_cost: Array
     squared_pnl: Array
-    """Summed over the steps. With drawn terms, times the episode's risk aversion over the config's."""
+    """Summed over the steps, or else the rules' own `risk`. With drawn terms, times the episode's risk
+    aversion over the config's."""
     positions: Array
     """The first instrument's position after each trade, `(steps, episodes)`; empty unless asked for."""
 
@@ -56,6 +57,8 @@ def play(batch: Batch, tape: Tape, policy: PolicyLike, *, trace: bool = False) -
         squared_pnl += batch.pnl**2
         if trace:
             positions[batch.t - 1] = batch.positions[0]
+    if own_risk := batch.task.rules.risk:
+        squared_pnl[:] = own_risk(batch.task.terms, batch.state)
     if batch.task.draws:
         squared_pnl *= tape[AVERSION][0]
     return Outcome(batch.cost.copy(), trading_cost, squared_pnl, positions)

@@ -12,7 +12,7 @@ import numpy as np
 from .compiled import kernel
 from .layout import ACCOUNT, Layout, Shape
 from .objectives import Utility
-from .rules import Rules
+from .rules import Rules, no_risk
 from .stages import DISCRETE, START, advance, reward_step, reward_utility
 from .tape import Array
 
@@ -34,6 +34,7 @@ def compile_rules(rules: Rules, shape: Shape, utility: Utility | None) -> Kernel
     """The kernels of these rules, under a terminal objective's `utility` or else a per-step objective."""
     formulas = {field.name: getattr(rules, field.name) for field in fields(rules)}
     formulas["from_shares"] = rules.from_shares or rules.restrict  # never called, but Numba types it
+    formulas["risk"] = rules.risk or no_risk  # likewise
     layout = Layout(shape)
     task = _constants(
         **formulas,
@@ -44,6 +45,7 @@ def compile_rules(rules: Rules, shape: Shape, utility: Utility | None) -> Kernel
         state_row=layout.state.start,
         constants_row=layout.constants.start,
         has_own_shares=rules.from_shares is not None,
+        has_own_risk=rules.risk is not None,
     )
     reward = reward_utility if utility else reward_step
     view = _constants(observation=shape.observation, utility=utility, reward=reward)

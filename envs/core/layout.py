@@ -29,6 +29,8 @@ class Account(NamedTuple):
     """What else the reward charges this step, beside the objective."""
     unrealised: Number = 0.0
     """The value of open positions, which cash-flow rewards have not yet paid."""
+    risk: Number = 0.0
+    """So far, for rules that measure their own."""
 
 
 class Settings(NamedTuple):

@@ -71,6 +71,11 @@ def _nothing(terms: object, state: State, then: object) -> float:
 
 
 @formula
+def no_risk(terms: object, state: State) -> float:
+    return 0.0
+
+
+@formula
 def _held(terms: object, state: State) -> PerInstrument:
     return state.held
 
@@ -108,3 +113,5 @@ class Rules:
     """`(terms, state, now) -> Sensitivity` after the trade. It only steers the control variate."""
     unrealised: Callable[..., Number] = _nothing
     """`(terms, state, then) -> value` of open positions, for tasks that reward cash flow alone."""
+    risk: Callable[..., Number] | None = None
+    """`(terms, state) -> risk so far`, in currency squared. By default, the sum of squared step P&L."""

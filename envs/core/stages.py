@@ -58,7 +58,7 @@ def advance(
             _aim(task, p, tape, lanes, t, first, request, block)
             _trade(task, p, tape, lanes, t, first, block)
             _adjust(task, p, tape, lanes, t, first, block)
-            _reward(view, p, lanes, block)
+            _reward(task, view, p, lanes, block)
             if p.stakes_column != ABSENT:
                 stakes.scale_reward(p, tape[t], first, lanes, block)
         _observe(task, view.observation, p, tape, lanes, obs, t + steps_on, first, block)
@@ -167,6 +167,8 @@ def _adjust(task: Compiled, p: Record, tape: Array, lanes: Array, t: int, first:
     """Work out what the reward should leave out of this step's cost, if anything."""
     if p.shock_column != ABSENT:
         _measure_noise(task, p, tape, lanes, t, first, block)
+    if task.has_own_risk:
+        _charge_own_risk(task, p, lanes, block)
     if p.stakes_column != ABSENT:
         stakes.charge_own_aversion(p, tape[t], first, lanes, block)
     if p.withholds:
@@ -174,9 +176,9 @@ def _adjust(task: Compiled, p: Record, tape: Array, lanes: Array, t: int, first:
 
 
 @formula
-def _reward(view: Compiled, p: Record, lanes: Array, block: Block) -> None:
+def _reward(task: Compiled, view: Compiled, p: Record, lanes: Array, block: Block) -> None:
     view.reward(view, p, lanes, block)
-    if p.shock_column != ABSENT or p.withholds or p.stakes_column != ABSENT:
+    if p.shock_column != ABSENT or p.withholds or p.stakes_column != ABSENT or task.has_own_risk:
         accounting.adjust_reward(p, lanes, block)
     accounting.book_cost(lanes, block)
 
@@ -198,6 +200,21 @@ def _measure_noise(
         slope, bend = task.sensitivity(terms, read(task.like.state, states, i), read(task.like.row, now, i))
         noise[i] = -slope * shock[i] - bend * excess_variance[i] / 2
         adjustment[i] = -penalty * slope * slope * excess_variance[i]
+
+
+@formula
+def _charge_own_risk(task: Compiled, p: Record, lanes: Array, block: Block) -> None:
+    """Charge the growth of the rules' own risk in place of the squared P&L and any noise in that."""
+    terms = _terms(task, p)
+    states = _states(task, lanes)
+    adjustment = lanes[ACCOUNT.adjustment]
+    pnl = lanes[ACCOUNT.pnl]
+    risk = lanes[ACCOUNT.risk]
+    penalty = p.penalty
+    for i in block:
+        so_far = task.risk(terms, read(task.like.state, states, i))
+        adjustment[i] = penalty * (so_far - risk[i] - pnl[i] * pnl[i])
+        risk[i] = so_far
 
 
 @formula
