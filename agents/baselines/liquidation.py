@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from ...envs import Liquidation
-from ...envs.core.tape import Array, Tape, full
+from ...envs.core.tape import Array
+from ...envs.liquidation.schedules import hurried
 from ...envs.markets import Signal, offered
 from ...envs.rollout import Episodes, Rule
-from .rule_parts import cached, schedule
+from .orders import order_baselines, tune_orders
+from .rule_parts import schedule
 from .tuning import Tuned, best_number, scorer
+from .volume import USUAL_RESPONSE, mindful_of_cap, percent_of_volume, vwap
 
-_USUAL_RESPONSE = 0.5
-"""Untuned, about half of a surprise in volume is expected to last into the next step."""
 _RESPONSES = np.linspace(0, 1, 5)
 _LOG_URGENCIES = np.arange(-3.0, 11)
 """From a schedule that is as good as even to one that trades at once, at any number of steps."""
@@ -23,6 +24,11 @@ _QUANTILES = 20_000
 def liquidation_baselines(task: Liquidation, tuned: Tuned | None = None) -> dict[str, Rule]:
     """Every classical rule that applies to the task, by name. `tuned` comes from `tune_liquidation`."""
     tuned = tuned or {}
+    rules = order_baselines(task, task.orders, tuned) if task.orders else _plain_baselines(task, tuned)
+    return {name: mindful_of_cap(task, rule) for name, rule in rules.items()}
+
+
+def _plain_baselines(task: Liquidation, tuned: Tuned) -> dict[str, Rule]:
     config = task.config
     plan = almgren_chriss(task)
     rules = {
@@ -32,14 +38,16 @@ def liquidation_baselines(task: Liquidation, tuned: Tuned | None = None) -> dict
     }
     if "expected_volume" in task.probe:
         rules["vwap"] = vwap(task)
-        rules["percent-of-volume"] = percent_of_volume(*tuned.get("percent-of-volume", [_USUAL_RESPONSE]))
+        rules["percent-of-volume"] = percent_of_volume(
+            task, *tuned.get("percent-of-volume", [USUAL_RESPONSE])
+        )
     if config.transient_impact:
         rules["obizhaeva-wang"] = obizhaeva_wang(task)
     if (market := offered(task.market, Signal)) and _net_impact(task) > 0:
         rules["signal-adaptive"] = signal_adaptive(task, market, plan)
     if "tuned-schedule" in tuned:
         rules["tuned-schedule"] = _urgent_schedule(task, *tuned["tuned-schedule"])
-    return {name: mindful_of_cap(task, rule) for name, rule in rules.items()}
+    return rules
 
 
 def tune_liquidation(task: Liquidation, training: Episodes) -> Tuned:
@@ -50,9 +58,11 @@ def tune_liquidation(task: Liquidation, training: Episodes) -> Tuned:
         training.keep()
 
         def trading_cost(response: float) -> float:  # all that it aims at; price moves would drown it
-            return training.play(mindful_of_cap(task, percent_of_volume(response))).trading_cost.mean()
+            return training.play(mindful_of_cap(task, percent_of_volume(task, response))).trading_cost.mean()
 
         tuned["percent-of-volume"] = [best_number(trading_cost, _RESPONSES)]
+    if task.orders:
+        return tuned | tune_orders(task, task.orders, training)
     linear = config.impact_exponent == 1 and config.impact_scale == "time" and not config.transient_impact
     if not linear and (task.penalty or config.objective.terminal):
         score = scorer(training)
@@ -85,50 +95,6 @@ def almgren_chriss(task: Liquidation) -> Array:
         return objective.terms(mean + deviation * normal, np.zeros(1), config.risk_aversion).mean()
 
     return _hurried(_even(task), math.exp(best_number(measure, _LOG_URGENCIES)))
-
-
-def vwap(task: Liquidation) -> Rule:
-    """Trade in proportion to each episode's own forecast of volume."""
-
-    def rule(tape: Tape, t: int, held: Array) -> Array:
-        later = cached(tape, "later_volume", _later_volume)
-        total = tape["expected_volume"][0] + later[0]
-        return task.config.shares * later[t] / total
-
-    return rule
-
-
-def percent_of_volume(response: float) -> Rule:
-    """Take the share of each step's volume that would finish the order on time.
-
-    The share is worked out afresh at each step, so the rule makes up for what it missed.
-
-    Args:
-        response: The step's volume is forecast as the usual one, times the last step's ratio of actual to
-            usual volume raised to this power.
-    """
-
-    def rule(tape: Tape, t: int, held: Array) -> Array:
-        usual = full(tape, "expected_volume")
-        forecast = usual[t]
-        if t:
-            forecast = forecast * (full(tape, "volume")[t - 1] / usual[t - 1]) ** response
-        later = cached(tape, "later_volume", _later_volume)[t]
-        return held * np.divide(later, forecast + later, out=np.zeros_like(later), where=later > 0)
-
-    return rule
-
-
-def mindful_of_cap(task: Liquidation, rule: Rule) -> Rule:
-    """The rule, but never leaving more shares than the cap is forecast to allow in the steps that remain."""
-    cap = task.config.participation_cap
-    if not cap or "expected_volume" not in task.probe:
-        return rule
-
-    def hastened(tape: Tape, t: int, held: Array) -> Array:
-        return np.minimum(rule(tape, t, held), cap * cached(tape, "later_volume", _later_volume)[t])
-
-    return hastened
 
 
 def obizhaeva_wang(task: Liquidation) -> Rule:
@@ -166,20 +132,10 @@ def _even(task: Liquidation) -> Array:
 
 def _hurried(inventory: Array, urgency: float) -> Array:
     """X sinh(urgency x) / sinh(urgency), where x is the share of the order that `inventory` leaves."""
-    left = inventory / inventory[0]
-    return (
-        inventory[0] * np.exp(urgency * (left - 1)) * np.expm1(-2 * urgency * left) / np.expm1(-2 * urgency)
-    )
+    return inventory[0] * hurried(inventory / inventory[0], urgency)
 
 
 def _urgent_schedule(task: Liquidation, urgency: float) -> Rule:
     """Almgren and Chriss's curve, on a clock that runs with volume where impact does."""
     unhurried = task.volume_profile() if task.config.impact_scale == "volume" else _even(task)
     return schedule(_hurried(unhurried, urgency))
-
-
-def _later_volume(tape: Tape) -> Array:
-    """The volume forecast for all the steps after each, `(steps, episodes)`."""
-    usual = full(tape, "expected_volume")[:-1]
-    so_far = usual.cumsum(axis=0)
-    return so_far[-1] - so_far

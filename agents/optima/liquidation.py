@@ -73,7 +73,7 @@ def liquidation_hindsight(task: Liquidation) -> Hindsight | None:
     config = task.config
     if not _knows_depth(task):
         steps_interact = config.permanent_impact or config.transient_impact
-        constrained = config.lot_size or config.participation_cap
+        constrained = config.lot_size or config.capped
         if task.penalty or steps_interact or constrained or not config.temporary_impact:
             return None
         return Hindsight(_equal_marginal_impact(task), "knowing the volume to come", "trading_cost")
@@ -92,7 +92,7 @@ def _knows_depth(task: Liquidation) -> bool:
 def _solvable(task: Liquidation) -> Model | None:
     """The market's model, if the inventory and the model's own state are all that a policy needs."""
     model = underlying(task.market)
-    if task.config.participation_cap or not _knows_depth(task):
+    if task.orders or task.config.participation_cap or not _knows_depth(task):
         return None
     if isinstance(model, Model) and isinstance(brownian(model), ArithmeticBrownian):
         return model
@@ -126,7 +126,8 @@ def _equal_marginal_impact(task: Liquidation) -> Rule:
     """The marginal cost, friction x traded^exponent, is the same at every step."""
 
     def inventory(tape: Tape) -> Array:
-        ease = full(tape, "friction")[:-1] ** (-1 / task.config.impact_exponent)
-        return task.config.shares * (1 - ease.cumsum(axis=0) / ease.sum(axis=0))
+        order = task.order(tape)
+        ease = (order.is_open * full(tape, "friction") ** (-1 / task.config.impact_exponent))[:-1]
+        return order.shares * (1 - ease.cumsum(axis=0) / ease.sum(axis=0))
 
     return lambda tape, t, held: cached(tape, "hindsight_inventory", inventory)[t]

@@ -4,7 +4,8 @@ from functools import singledispatch
 
 from ...envs import Task
 from .contracts import contract_optimum
-from .liquidation import liquidation_hindsight, liquidation_optimum
+from .liquidation import liquidation_hindsight
+from .orders import order_optimum
 from .results import Hindsight, Optimum
 
 
@@ -27,5 +28,5 @@ def hindsight(task: Task) -> Hindsight | None:
 
 
 optimum.register(contract_optimum)
-optimum.register(liquidation_optimum)
+optimum.register(order_optimum)
 hindsight.register(liquidation_hindsight)

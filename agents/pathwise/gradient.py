@@ -198,12 +198,16 @@ def _charge(steps: Steps, move: Move) -> Tensor:
     cost = steps.trace.cost
     slopes = cost_slopes(task, cost[-1])
     penalty = task.penalty * steps.before.get(AVERSION, 1.0)
-    charges = step_charge(move.trading_cost + steps.tickets(), move.pnl, penalty)
+    paid = move.trading_cost + steps.tickets()
+    if risk := task.rules.risk:
+        charges = paid - move.pnl + penalty * (steps.apply(risk, move.state) - steps.apply(risk, steps.state))
+    else:
+        charges = step_charge(paid, move.pnl, penalty)
     total = (charges.sum(0) + steps.settlement(move)) * steps.tensor(slopes)
     if task.config.control_variate:  # take out what is known to have a mean of zero
         exposure = steps.apply(task.rules.sensitivity, move.state, steps.now).slope
         luck = steps.before["shock"] * steps.tensor(foreseen_slopes(slopes, cost[:-1]))
-        if task.penalty:
+        if task.penalty and not task.rules.risk:
             luck = luck - penalty * exposure * steps.before["excess_variance"]
         total = total + (exposure * luck).sum(0)
     if task.draws:

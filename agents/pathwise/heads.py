@@ -34,6 +34,9 @@ _STEEPEST = 20.0
 """Outputs are kept within this before `exp`, which then cannot overflow."""
 _SUREST = 1e-4
 """A schedule starts no nearer than this to trading nothing or everything, so that it can still learn."""
+_NONE_LEFT = 1e-30
+_SLIVER = 1e-12
+"""They keep 0 / 0 out of a finished order: as a share of the limits, and of the order."""
 
 
 class Maths(NamedTuple):
@@ -128,6 +131,48 @@ class Pace(Record):
         return [(maths.share(outputs[0]) + is_last).clip(0, 1)]
 
 
+class Planned(Record):
+    """For an order on any terms: the output shifts the plan that the task shows for those terms."""
+
+    kind: Literal["planned"] = "planned"
+    tracks: bool
+    """Whether it shifts the odds of the share of the order to have left, or else of the share to trade."""
+    capped: bool
+    """Whether a participation cap sets a least trade, so as to finish in time."""
+
+    @property
+    def outputs(self) -> int:
+        return 1
+
+    @property
+    def instruments(self) -> int:
+        return 1
+
+    @property
+    def positions(self) -> Sequence[str]:
+        return ("inventory",)
+
+    @property
+    def unseen(self) -> Sequence[str]:
+        return ("pace",)
+
+    def first_levels(self, held: Array) -> Array:
+        return np.zeros((1, held.shape[1] - 1))
+
+    def actions(self, maths: Maths, outputs: Number, seen: Seen, held: Sequence[Number]) -> list[Number]:
+        # It is 1, but has the slope that an observation of the inventory would have.
+        growth = (held[0] + _NONE_LEFT) / (maths.given(held[0]) + _NONE_LEFT)
+        if self.tracks:
+            weighted = seen["plan_left"] * maths.positive(-outputs[0])
+            aim = weighted / (weighted + (1 - seen["plan_left"]))
+            kept = (aim / (seen["inventory"] * growth + _SLIVER)).clip(0, 1)
+        else:
+            kept = maths.share(-seen["pace"] - outputs[0])
+        if self.capped:
+            kept = kept / (kept * seen["cap_use"] * growth).clip(1, None)
+        return [1 - kept]
+
+
 class Traded(Record):
     """One instrument of a hedge, and the names of its observations."""
 
@@ -214,7 +259,7 @@ class Band(Record):
         return held + trade
 
 
-Head = Direct | Pace | Band
+Head = Direct | Pace | Planned | Band
 
 
 @singledispatch
@@ -225,6 +270,8 @@ def head_for(task: Task, seen: Seen) -> Head:
 
 @head_for.register
 def _pace(task: Liquidation, seen: Seen) -> Head:
+    if task.orders:
+        return Planned(tracks=task.config.benchmark == "vwap", capped=task.config.capped)
     return Pace(last_step=1.5 / task.clock.steps)
 
 

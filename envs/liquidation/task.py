@@ -1,18 +1,26 @@
 """The liquidation task: what it declares, the columns that it derives, and its textbook schedules."""
 
 import math
+from dataclasses import replace
+from functools import cached_property
 from typing import cast
 
 import numpy as np
 
 from ..core.bins import UNUSED, Bins
+from ..core.draws import term_column
 from ..core.planning import blank_row, trade_cost
 from ..core.rules import State
+from ..core.stakes import Stakes
 from ..core.tape import Array, Tape, constant, full
 from ..core.task import Declaration, Task
-from ..markets import ArithmeticBrownian, Replay
-from . import rules
+from ..markets import ArithmeticBrownian, Market, Mirrored, Replay, VolumeCurve
+from . import depth, order_rules, orders, rules
 from .config import LiquidationConfig
+from .measures import BASIS_POINTS, shortfalls
+from .order import Order
+from .orders import Orders, order_on
+from .schedules import hurried, hurry_a_step
 
 _EVERYTHING = 1e30
 PACES = (0, 0.125, 0.25, 0.35, 0.5, *(2 ** (k / 4) for k in range(-3, 18)), 25, 40, _EVERYTHING)
@@ -30,7 +38,7 @@ _NEAR_50 = (20, 125)  # first prices that the defaults of those settings suit
 _USUAL_PARTICIPATION = 0.1  # assumed where the market gives volume but no forecast of it
 _ROUNDING = 1e-9  # of the order
 _FORBIDDEN = 1e12  # cost units, for a trade the wrong way
-_BASIS_POINTS = 1e4
+_BENCHMARKS = {"arrival": "the arrival price", "vwap": "VWAP", "close": "the close"}
 
 
 class Liquidation(Task[LiquidationConfig]):
@@ -48,6 +56,9 @@ class Liquidation(Task[LiquidationConfig]):
     A discrete action picks a multiple of TWAP's pace. A continuous action a trades the share
     (a + 1) / 2 of what remains. The last step trades the remainder, whatever the action, and terminates.
     The reward is `-(change in cost + risk_aversion * pnl^2) / reward_scale`.
+
+    `benchmark` measures cost and risk against `"vwap"` or the `"close"`, in place of the arrival price.
+    `draw` gives each episode its own size, side, window, cap and urgency: see docs/any-order.md.
     """
 
     id = "qdesk/Liquidation-v0"
@@ -58,21 +69,73 @@ class Liquidation(Task[LiquidationConfig]):
     own_names = ("inventory", "impact", "cost")
     terms: rules.Terms
 
-    def default_market(self) -> ArithmeticBrownian:
-        return ArithmeticBrownian.model_validate(self.config.given("spot", "drift", "volatility"))
+    def default_market(self) -> Market:
+        """Arithmetic prices, with volume if the order's size, benchmark or drawn cap needs any."""
+        config = self.config
+        prices = ArithmeticBrownian.model_validate(config.given("spot", "drift", "volatility"))
+        if config.sized_by_volume or config.benchmark == "vwap" or "participation_cap" in config.draw:
+            return VolumeCurve(base=prices)
+        return prices
+
+    @cached_property
+    def volatility(self) -> float:
+        """Of the price, in currency per root day: what the classical rules assume."""
+        return self._daily_volatility(near_50=self._checked_price_level())
+
+    @cached_property
+    def orders(self) -> Orders | None:
+        """How episodes get their terms, unless all are one plain order."""
+        if self.config.is_plain:
+            return None
+        self._check_volume()
+        return Orders(self.config, self.clock, self._move, self.draws.usual() | self.probe)
+
+    @property
+    def _move(self) -> float:
+        return self.volatility * self.clock.days**0.5 or 1.0
+
+    def order(self, tape: Tape) -> Order:
+        """The order of each episode of a tape."""
+        return order_on(self.config, self.clock, tape)
+
+    def stakes(self, tape: Tape) -> Stakes:
+        return self.orders.stakes(tape) if self.orders else super().stakes(tape)
+
+    def sample_market(self, episodes: int, rng: np.random.Generator, first: int = 0) -> Tape:
+        """Mirror images get the same order, so that the luck of their prices still cancels."""
+        tape = super().sample_market(episodes, rng, first)
+        if isinstance(self.market, Mirrored):
+            for name in map(term_column, self.draws):
+                tape[name] = tape[name][:, ::2].repeat(2, axis=1)[:, :episodes]
+        return tape
 
     def declare(self) -> Declaration:
+        plain = self._plain_declaration()
+        if not self.orders:
+            return plain
+        return replace(
+            plain,
+            rules=order_rules.ORDER_RULES,
+            terms=self._terms()._replace(side=1.0),
+            row=self.orders.row,
+            observation=order_rules.Observation(
+                *plain.observation, cap_use="cap_use" if self.config.capped else None
+            ),
+            limits=[(0.0, self.orders.most_shares)],
+            cost_unit=self.orders.cost_unit,
+            features=self.orders.features,
+            bins=BINS | orders.BINS,
+        )
+
+    def _plain_declaration(self) -> Declaration:
         config = self.config
         clock = self.clock
         self._check_volume()
         self.side = 1.0 if config.side == "sell" else -1.0
-        self.volatility = self._daily_volatility(near_50=self._checked_price_level())
-        """Of the price, in currency per root day: what the classical rules assume."""
-        friction = float(np.mean(self._friction(self._typical())))
+        friction = float(np.mean(depth.friction(config, clock, self._typical())))
         twap_trade = config.shares / clock.steps
         self.linear_impact = friction * twap_trade ** (config.impact_exponent - 1) * clock.step_days
         """The linear temporary impact that would cost as much at TWAP's pace."""
-        self._move = self.volatility * clock.days**0.5 or 1.0
         self._steady = config.impact_scale == "time" and not {"liquidity", "price_level"} & self.probe.keys()
 
         push = config.permanent_impact / 2 + config.transient_impact / 2 + self.linear_impact / clock.days
@@ -114,13 +177,16 @@ class Liquidation(Task[LiquidationConfig]):
         )
 
     def _check_volume(self) -> None:
-        if "volume" in self.probe:
-            return
+        config = self.config
         needs = "needs a market with volume, such as market='volume' or Sessions"
-        if self.config.participation_cap:
-            raise ValueError(f"participation_cap {needs}")
-        if self.config.impact_scale == "volume":
-            raise ValueError(f"impact_scale='volume' {needs}")
+        if "volume" not in self.probe:
+            if config.capped:
+                raise ValueError(f"participation_cap {needs}")
+            if config.impact_scale == "volume" and not config.sized_by_volume:
+                raise ValueError(f"impact_scale='volume' {needs}")
+        has_volume = "volume" in self.probe or config.sized_by_volume
+        if has_volume and "expected_volume" not in self.probe and not config.is_plain:
+            raise ValueError(f"this order {needs}, and with its forecast, the column expected_volume")
 
     def _checked_price_level(self) -> bool:
         """Whether every episode starts near 50. If not, the settings priced at 50 must all be given."""
@@ -151,39 +217,40 @@ class Liquidation(Task[LiquidationConfig]):
             return {"volume": self.probe["expected_volume"][:-1]}
         return {"volume": constant(self.config.shares / self.clock.steps / _USUAL_PARTICIPATION)}
 
-    def _friction(self, tape: Tape) -> Array:
-        config = self.config
-        depth = tape["volume"] if config.impact_scale == "volume" else constant(self.clock.step_days)
-        impact = config.temporary_impact * tape.get("price_level", 1.0)
-        return impact / (depth**config.impact_exponent * tape.get("liquidity", 1.0))
-
     def derive(self, tape: Tape, *, rich: bool) -> Tape:
+        if self.orders:
+            return self.orders.columns(tape, self.penalty)
         config = self.config
         columns = {}
         if rich or not self._steady:
-            columns["friction"] = self._friction(tape)
+            columns["friction"] = depth.friction(config, self.clock, tape)
         if "price_level" in tape:
             columns["per_move"] = 1 / (self._move * tape["price_level"])
         if config.participation_cap:
-            allowance = config.participation_cap * tape["volume"]
-            lot = config.lot_size
-            columns["allowance"] = np.floor(allowance / lot) * lot if lot else allowance
+            columns["allowance"] = depth.allowance(config, config.participation_cap, tape["volume"])
         return columns
 
     def measures(self, tape: Tape, cost: Array, state: State) -> dict[str, Array]:
-        shares = self.config.shares
-        price = tape["price"][:-1]
-        volume = full(tape, "volume")[:-1] if "volume" in tape else None
-        vwap = np.average(price, axis=0, weights=volume)
-        against_vwap = cost + self.side * shares * (vwap - price[0])
-        found = {
-            "shortfall_bps": _BASIS_POINTS * cost / (shares * price[0]),
-            "vwap_shortfall": against_vwap,
-            "vwap_shortfall_bps": _BASIS_POINTS * against_vwap / (shares * vwap),
-        }
-        if self.config.participation_cap:
+        order = self.order(tape)
+        (shares,) = order.shares
+        found = shortfalls(order, self.config.benchmark, cost, with_close=self.config.benchmark == "close")
+        if self.orders:
+            notional = shares * order.price_at(order.first)
+            found["variance_bps2"] = cast(order_rules.State, state).variance * (BASIS_POINTS / notional) ** 2
+        if self.config.capped:
             found["over_cap"] = (cast(rules.State, state).past_cap > _ROUNDING * shares).astype(float)
         return found
+
+    @property
+    def objective_in_words(self) -> str:
+        if not self.orders:
+            return super().objective_in_words
+        against = f"against {_BENCHMARKS[self.config.benchmark]}"
+        if not self.penalty:
+            return f"{super().objective_in_words} {against}"
+        varies = self.config.is_urgency_relative or "risk_aversion" in self.draws
+        aversion = "each order's risk aversion" if varies else f"{self.penalty:g}"
+        return f"expected cost {against} + {aversion} * its variance"
 
     def almgren_chriss(self) -> Array:
         """The optimal inventory at each price under linear impact: X sinh(k (T - t)) / sinh(k T)."""
@@ -195,11 +262,8 @@ class Liquidation(Task[LiquidationConfig]):
         if impact <= 0:  # splitting the order saves nothing
             return config.shares * (left == steps)
         aversion = 0 if config.objective.kind == "cost" else config.risk_aversion
-        urgency = np.arccosh(1 + aversion * self.volatility**2 * step_days**2 / (2 * impact))
-        if urgency * steps < 1e-6:  # the ratio below is then 0 / 0, and its limit is TWAP
-            return config.shares * left / steps
-        decay = np.exp(urgency * (left - steps))
-        return config.shares * decay * np.expm1(-2 * urgency * left) / np.expm1(-2 * urgency * steps)
+        hurry = steps * hurry_a_step(aversion, self.volatility, impact, step_days)
+        return config.shares * hurried(left / steps, hurry)
 
     def volume_profile(self) -> Array:
         """The inventory at each price when trades follow the forecast of volume."""
@@ -210,6 +274,8 @@ class Liquidation(Task[LiquidationConfig]):
     def classical_action(self, obs: Array) -> Array:
         """Almgren-Chriss; where impact scales with volume, the volume profile."""
         steps = self.clock.steps
+        if self.orders:
+            return self._planned_action(obs)
         schedule = self.volume_profile() if self.config.impact_scale == "volume" else self.almgren_chriss()
         kept = np.divide(schedule[1:], schedule[:-1], out=np.zeros(steps), where=schedule[:-1] > 0)
         paces = self.levels + np.finfo(float).tiny  # a pace of 0 at the last step would be 0 / 0
@@ -218,11 +284,18 @@ class Liquidation(Task[LiquidationConfig]):
         time_left = obs[:, self.observation_names.index("time_left")]
         return nearest[np.clip(np.rint((1 - time_left) * steps).astype(int), 0, steps - 1)]
 
+    def _planned_action(self, obs: Array) -> Array:
+        """The level nearest to the observed `pace`, as a multiple of TWAP's over the order's own window."""
+        seen = dict(zip(self.observation_names, obs.T, strict=True))
+        later_steps = seen["time_to_end"] * self.clock.steps - 1
+        wanted = np.exp(seen["pace"]) * np.maximum(later_steps, 1)
+        return np.abs(self.levels - wanted[:, None]).argmin(axis=1)
+
     def action_label(self, action: int) -> str:
         """A discrete action in the desk's words."""
         pace = self.levels[action]
         if pace >= _EVERYTHING:
-            return f"{self.config.side} the rest"
+            return f"{'trade' if 'side' in self.draws else self.config.side} the rest"
         return f"{pace:.3g} x TWAP" if pace else "wait"
 
     @property
@@ -231,6 +304,8 @@ class Liquidation(Task[LiquidationConfig]):
 
     @property
     def unplannable(self) -> str | None:
+        if self.orders:
+            return "an order's drawn terms, window or benchmark"
         if self.config.transient_impact:
             return "transient_impact"
         return "participation_cap" if self.config.participation_cap else None
