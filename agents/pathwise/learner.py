@@ -114,6 +114,8 @@ class Pathwise(Agent):
 
         settings = self.settings
         task = env.replace(market=env.market.shuffled()) if isinstance(env.market, Replay) else env
+        if task.rules.risk and task.known_moments:  # luck would swamp what small orders have to teach
+            task = task.replace(control_variate=True)
         episodes = self._batch(task)
         updates = max(math.ceil(self.timesteps / (episodes * task.clock.steps)), settings.rounds)
         cautious = independent_episodes(task.market) is not None

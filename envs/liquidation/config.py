@@ -82,8 +82,10 @@ class LiquidationConfig(TaskConfig):
     @property
     def draws(self) -> OrderDraws:
         """A constant urgency counts as drawn, since the risk aversion that it comes to varies by episode."""
-        constant = {"urgency": [self.urgency or 0.0]} if self.is_urgency_relative else {}
-        return OrderDraws(constant | self.draw, self.pin, self.start, self.end)
+        urgency = {"urgency": [self.urgency or 0.0]} if self.is_urgency_relative else {}
+        constants = {"order_share": 0.0, "participation_cap": 1.0}
+        constants |= self.given("start", "end", "order_share", "participation_cap")
+        return OrderDraws(urgency | self.draw, self.pin, constants, self.days)
 
     @model_validator(mode="after")
     def _check_terms(self) -> Self:

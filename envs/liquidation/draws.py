@@ -1,4 +1,4 @@
-"""How the terms of orders are drawn: often the plain ones, and always with a start before the end."""
+"""How the terms of orders are drawn: often the plain ones, and with room for the order to finish."""
 
 from collections.abc import Mapping
 
@@ -19,6 +19,8 @@ DRAWABLE = {
 }
 _START = term_column("start")
 _END = term_column("end")
+_CAP = term_column("participation_cap")
+_SIZE = term_column("order_share")
 _PLAIN_WHEN_LOWEST = ("start", "urgency", "risk_aversion")
 _PLAIN_WHEN_HIGHEST = ("end", "participation_cap")
 _OFTEN_PLAIN = ("start", "end", "urgency")
@@ -39,14 +41,23 @@ class _OftenPlain(Term):
 
 
 class OrderDraws(Draws):
-    """The drawn terms of an order. `start` and `end` are its window where those are not drawn."""
+    """The drawn terms of an order.
 
-    def __init__(self, draw: Mapping[str, Draw], pin: Mapping[str, Value], start: float, end: float) -> None:
+    Args:
+        constants: the `start`, `end`, `order_share` and `participation_cap` where they are not drawn.
+        days: in the horizon.
+    """
+
+    def __init__(
+        self, draw: Mapping[str, Draw], pin: Mapping[str, Value], constants: Mapping[str, float], days: float
+    ) -> None:
         super().__init__(DRAWABLE, draw, pin)
         for name in _OFTEN_PLAIN:
             if name in self and not self[name].choices:
                 self[name] = _OftenPlain(name, DRAWABLE[name], draw[name])
-        self._widest = {_START: self.plain.get("start", start), _END: self.plain.get("end", end)}
+        self._days = max(days, 1)
+        self._loosest = {term_column(name): self.plain.get(name, value) for name, value in constants.items()}
+        self._widest = {name: self._loosest[name] for name in (_START, _END)}
         _check_window(self._widest[_START], self._widest[_END])
 
     @property
@@ -61,12 +72,15 @@ class OrderDraws(Draws):
         return columns | {name: constant(edge) for name, edge in self._widest.items() if name in columns}
 
     def sample(self, episodes: int, rng: np.random.Generator, first: int) -> Tape:
-        """An order that would not start before its end gets the widest window."""
+        """An order with no room to finish, or even to start, gets the widest window and the loosest cap."""
         columns = super().sample(episodes, rng, first)
-        window = self._widest | columns
-        is_empty = window[_START] >= window[_END]
-        for name in self._widest.keys() & columns.keys():
-            columns[name] = np.where(is_empty, self._widest[name], columns[name])
+        if not columns:
+            return columns
+        terms = self._loosest | columns
+        room = (terms[_END] - terms[_START]) * self._days * terms[_CAP]
+        is_cramped = room <= terms[_SIZE]
+        for name in columns.keys() & {_START, _END, _CAP}:
+            columns[name] = np.where(is_cramped, self._loosest[name], columns[name])
         return columns
 
     def chosen(self, options: Mapping[str, object], lanes: int) -> Tape:

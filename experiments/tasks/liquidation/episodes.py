@@ -69,10 +69,12 @@ class OrderEpisodes(BarEpisodes[Liquidation]):
                 by_day = train["volume"][within].groupby(calendar.session_dates(times)[within])
                 part = float(by_day.sum().median())
                 # An even pace through any part of the day then costs what the daily square-root law says.
-                impact["temporary_impact"] *= (part / volume) ** 0.5
+                impact["temporary_impact"] *= (part / volume) ** env.get("impact_exponent", 0.5)
                 volume = part
         lot = env.get("lot_size") or 1
         impact["shares"] = float(lot * max(round(how.order_share * volume / lot), 1))
+        if {"shares", "order_share"} & {*env, *env.get("draw", ())}:
+            del impact["shares"]
         impact["half_spread"] = 0.0
         if "half_spread" not in env:
             env = env | {"fee_rate": env.get("fee_rate", 0) + how.half_spread_bps * BASIS_POINT}

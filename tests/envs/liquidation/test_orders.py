@@ -126,11 +126,11 @@ def test_a_pinned_order_pays_what_the_constant_one_does():
     assert drawn.terms(drawn.play(rule)) == pytest.approx(constant.terms(constant.play(rule)))
 
 
-def test_drawn_windows_are_never_empty_and_are_often_the_whole_day():
+def test_drawn_orders_have_room_and_are_often_for_the_whole_day():
     tape = any_order().sample(4000, np.random.default_rng(0))
     start, end = tape["term_start"], tape["term_end"]
-    assert (start < end).all()
-    assert np.mean((start == 0) & (end == 1)) == pytest.approx(1 / 4 + 1 / 8, abs=0.03)
+    assert ((end - start) * tape["term_participation_cap"] > tape["term_order_share"]).all()
+    assert 1 / 4 + 1 / 8 < np.mean((start == 0) & (end == 1)) < 0.7
     assert np.mean(tape["term_urgency"] == 0) == pytest.approx(0.5, abs=0.03)
     late = any_order(pin={"start": 0.8}).sample(200, np.random.default_rng(0))
     assert (late["term_start"] == 0.8).all() and (late["term_end"] > 0.8).all()
