@@ -64,6 +64,14 @@ class HindsightGap(Gap):
     bounds: Literal["objective", "trading_cost"]
 
 
+class YardstickGaps(TypedDict):
+    """The agent's gaps to the baseline `rule`. `variance` is given only where the objective minds it."""
+
+    rule: str
+    trading_cost: Gap
+    variance: NotRequired[Gap]
+
+
 class Scores(TypedDict):
     """Named policies on the same episodes."""
 
@@ -74,6 +82,7 @@ class Scores(TypedDict):
     best_baseline: NotRequired[str]
     optimum: NotRequired[OptimumGap]
     hindsight: NotRequired[HindsightGap]
+    yardstick: NotRequired[YardstickGaps]
 
 
 # `from` is a keyword, so the class syntax cannot declare it.

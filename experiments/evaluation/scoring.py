@@ -125,6 +125,13 @@ def score(
             rows[name]["timing_gap"] = _mean_gap(agent.timing, other.timing, dependence)
     if baselines := [name for name in rows if name not in NOT_BASELINES]:
         scores["best_baseline"] = min(baselines, key=lambda name: rows[name]["objective"])
+    yardstick = columns.yardstick
+    if yardstick and yardstick.rule in rows and yardstick.risk in played[AGENT].measures:
+        rule = yardstick.rule
+        scores["yardstick"] = {"rule": rule, "trading_cost": _trading_gap(agent, measured[rule])}
+        if task.penalty:
+            risks = [played[name].measures[yardstick.risk] for name in (AGENT, rule)]
+            scores["yardstick"]["variance"] = _mean_gap(risks[0], risks[1], dependence)
     if optimum and OPTIMAL in rows:
         scores["optimum"] = {"method": optimum.method, "objective": scores["objective"], **gaps[OPTIMAL]}
     if hindsight and HINDSIGHT in rows:

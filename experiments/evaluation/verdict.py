@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..rows import AGENT, FALLBACK, NOT_BASELINES
 from ..tasks.registry import kit_for
 from .formatting import interval, number, scale_of
-from .results import Evaluation, Gap, Row, figures_of
+from .results import Evaluation, Gap, Row, Scores, figures_of
 from .stored import upgraded
 from .table import table_lines
 
@@ -30,7 +30,7 @@ def findings(result: Evaluation) -> list[str]:
     lines = _learning(result)
     if best := result.get("best_baseline"):
         lines.append(_against(result, best, f"the best baseline, {best}"))
-    lines += _trading_and_timing(result)
+    lines += _trading_and_timing(result) + _against_yardstick(result, result["env"])
     if "optimum" in result:
         lines.append(_against(result, "optimal", "the optimum"))
     if FALLBACK in rows and AGENT in rows and result.get("learned"):
@@ -124,7 +124,7 @@ def clear_of_zero(row: Row) -> bool:
     return low is not None and high is not None and (low > 0 or high < 0)
 
 
-def _trading_and_timing(result: Evaluation) -> list[str]:
+def _trading_and_timing(result: Scores) -> list[str]:
     """The two parts of the cost, against the baseline that trades most cheaply."""
     rows = result["policies"]
     baselines = [name for name in rows if name not in NOT_BASELINES]
@@ -140,6 +140,22 @@ def _trading_and_timing(result: Evaluation) -> list[str]:
         _compared("On trading cost alone, the agent", row["trading_gap"], whom, scale, percent=True),
         _compared("On timing alone, the agent", row["timing_gap"], cheapest, scale, percent=False),
     ]
+
+
+def _against_yardstick(result: Scores, env: str) -> list[str]:
+    """The agent's trading cost and variance, against those of the rule that a desk would use anyway."""
+    gaps = result.get("yardstick")
+    yardstick = kit_for(env).columns.yardstick
+    if not gaps or not yardstick:
+        return []
+    theirs = figures_of(result["policies"][yardstick.rule])
+    whom = f"{yardstick.words}, {yardstick.rule}"
+    subject = "On trading cost, the agent"
+    lines = [_compared(subject, gaps["trading_cost"], whom, theirs["trading_cost"], percent=True)]
+    if "variance" in gaps:
+        subject = "On variance against the benchmark, the agent"
+        lines.append(_compared(subject, gaps["variance"], whom, theirs[yardstick.risk], percent=True))
+    return lines
 
 
 def _compared(subject: str, gap: Gap, whom: str, scale: float, *, percent: bool) -> str:
@@ -184,6 +200,9 @@ def _alternatives(result: Evaluation) -> list[str]:
         if best and (gap := rows[best].get("agent_gap")):
             whom = f"the best baseline, {best}"
             lines.append(_compared("There, the agent", gap, whom, scale_of(result), percent=False))
+        if "yardstick" in scores:
+            parts = _trading_and_timing(scores)[:1] + _against_yardstick(scores, result["env"])
+            lines += [f"There, {line[0].lower()}{line[1:]}" for line in parts]
     return lines
 
 

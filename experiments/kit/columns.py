@@ -21,6 +21,17 @@ class Percentage(NamedTuple):
     words: str
 
 
+class Yardstick(NamedTuple):
+    """The baseline `rule`, which a desk would use anyway, wherever the task gives the measure `risk`.
+
+    The agent's trading cost and risk are each set beside the rule's, apart from the luck of prices.
+    """
+
+    rule: str
+    words: str
+    risk: str
+
+
 @dataclass(frozen=True)
 class Columns:
     """Every measure's mean is in the JSON; these are the ones that are printed.
@@ -32,6 +43,7 @@ class Columns:
         timing_apart: whether, on history, trading cost and the luck of prices are also judged apart.
         premium: the measure of what the desk was paid at the start, which `cost` is net of. Added to the
             objective, it gives the indifference price.
+        yardstick: a baseline that the verdict speaks of even where it is not the best.
     """
 
     titles: Mapping[str, str] = field(default_factory=dict)
@@ -39,6 +51,7 @@ class Columns:
     y_unit: Percentage | None = None
     timing_apart: bool = False
     premium: str | None = None
+    yardstick: Yardstick | None = None
 
     def y_percentage(self, measures: Mapping[str, object]) -> Percentage | None:
         """Y's unit for a policy with these measures, if it is not currency."""
