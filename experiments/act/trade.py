@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...agents import FallsBack, baselines
+from ...agents import FallsBack, Pathwise, baselines
 from ...envs import Task
 from ...envs.core.batch import Batch
 from ...envs.core.config import Config, unknown
@@ -52,7 +52,7 @@ def act(
     moment = kit.acting.moment(kit.source, run.problem.setup, question)
     task: Task = moment.task
 
-    stated = _stated(kit.acting, moment, observe or {})
+    stated = _stated(kit.acting, moment, observe or {}, _unread(run) if policy == AGENT else ())
     shape = moment.tape["price"].shape
     on_tape = {name: np.full(shape, value) for name, value in stated.items() if name in moment.tape}
     tape = task.prepare(moment.tape | on_tape)
@@ -110,14 +110,21 @@ def _within_limits(task: Task, held: Sequence[float]) -> Array:
     return positions
 
 
-def _stated(acting: Acting, moment: Moment, observe: Mapping[str, float]) -> dict[str, float]:
+def _unread(run: Run) -> Sequence[str]:
+    """The observations that the run's agent was told to ignore."""
+    return run.agent.settings.ignore if isinstance(run.agent, Pathwise) else ()
+
+
+def _stated(
+    acting: Acting, moment: Moment, observe: Mapping[str, float], unread: Sequence[str]
+) -> dict[str, float]:
     """The user's observations, once it is known that none is missing or in the wrong units."""
     names = list(moment.task.observation_names)
     for name in observe.keys() - set(names):
         raise ValueError(unknown("observation", name, names))
     needed = list(moment.unknown)
     if moment.step:
-        needed += [name for name in acting.remembered if name in names]
+        needed += [name for name in acting.remembered if name in names and name not in unread]
     if missing := [name for name in needed if name not in observe]:
         raise ValueError(
             f"this agent also observes {', '.join(missing)}; give each with --observe NAME=VALUE"

@@ -10,7 +10,7 @@ from .options import add_set, overrides, set_tables, shows_progress
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="DIR")
     parser.add_argument("--data", metavar="FILE", help="new prices, with the features as fitted")
-    add_set(parser, "data.dayfirst=true")
+    add_set(parser, "data.dayfirst=true, or env.pin.side=buy to hold a drawn term")
     parser.add_argument("--episodes", type=int, metavar="N")
     parser.add_argument("--seed", type=int, metavar="N")
     parser.add_argument(
@@ -29,7 +29,12 @@ def run(args: Namespace) -> None:
     from ..runs.run import load
 
     saved = load(args.run)
-    settings = set_tables(args, "data").get("data")
+    tables = set_tables(args, "data", "env")
+    settings = tables.get("data")
+    env = tables.get("env", {})
+    pin = env.get("pin", {})
+    if env.keys() - {"pin"} or not isinstance(pin, dict):
+        raise ValueError("--set env: this command takes only data.KEY, and env.pin.TERM for a drawn term")
     if args.walk_forward is not None:
         from ..runs.walk_forward import walk_forward
 
@@ -43,6 +48,12 @@ def run(args: Namespace) -> None:
     else:
         only = tuple(args.policy) or None
         result = evaluate(
-            saved, data=args.data, settings=settings, episodes=args.episodes, seed=args.seed, policies=only
+            saved,
+            data=args.data,
+            settings=settings,
+            episodes=args.episodes,
+            seed=args.seed,
+            policies=only,
+            pin=pin,
         )
     print(json.dumps(result, indent=1) if args.json else table(result))

@@ -49,6 +49,7 @@ def evaluate(
     seed: int | None = None,
     span: Span = "test",
     policies: Sequence[str] | None = None,
+    pin: Mapping[str, float | str] | None = None,
 ) -> Evaluation:
     """The table of `qdesk evaluate --json`, as a dict; docs/evaluation.md lists its keys.
 
@@ -60,6 +61,7 @@ def evaluate(
         seed: picks the simulated paths; by default the run's.
         span: the part of a history to play.
         policies: the rows to keep, by name; by default all.
+        pin: drawn terms to hold at one value.
     """
     if seed is None:
         seed = run.config.seed
@@ -71,6 +73,8 @@ def evaluate(
     else:
         task = run.task(span)
         about = run.problem.about(span)
+    if pin:
+        task = task.replace(pin=task.config.pin | dict(pin))
     count, note = episode_count(task, episodes, run.config.episodes)
     draws = stream(seed, TEST if span == "test" else VALIDATION)
     contest = hold_contest(run, Episodes(task, count, draws), policies)

@@ -66,9 +66,18 @@ def _pooled(contests: list[Contest]) -> Contest:
     """The folds' episodes in order of time, for the policies that every fold has."""
     first = contests[0]
     names = [name for name in first.played if all(name in contest.played for contest in contests)]
-    played = {name: Played.join([contest.played[name] for contest in contests]) for name in names}
+    played = {name: Played.join([_at_penalty_of(first, each, name) for each in contests]) for name in names}
     labels = [contest.groups for contest in contests if contest.groups is not None]
     return first._replace(played=played, groups=np.concatenate(labels) if labels else None)
+
+
+def _at_penalty_of(first: Contest, contest: Contest, name: str) -> Played:
+    """A policy's play in a fold, with its risk restated for the first fold's usual risk aversion."""
+    played = contest.played[name]
+    if not first.task.penalty:
+        return played
+    risk = played.outcome.squared_pnl * (contest.task.penalty / first.task.penalty)
+    return played._replace(outcome=played.outcome._replace(squared_pnl=risk))
 
 
 def _all_left_out(abouts: list[About]) -> int | dict[str, int]:
