@@ -217,7 +217,9 @@ class Hedging(Task[HedgingConfig]):
     def measures(self, tape: Tape, cost: Array, state: State) -> dict[str, Array]:
         received = tape["liability"][0].copy()
         premium = np.abs(received)
-        measures = {"premium": premium, "premium_received": received}
+        measures = {"premium": premium}
+        if self.draws.pinned.keys() == self.draws.keys():  # a mix of contracts has no price
+            measures["premium_received"] = received
         if not self.contracts and premium.min() > _LEAST_PREMIUM * self.cost_unit:
             measures["percent_of_premium"] = 100 * cost / premium
         return measures
