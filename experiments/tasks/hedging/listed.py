@@ -3,36 +3,15 @@
 from __future__ import annotations
 
 import datetime
-import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from ....envs.core.config import Config
 from ....envs.core.tape import MAX_AMOUNT
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-MAX_LEGS = 10_000
-
-_COLUMNS = {
-    "kind": "kind, right, put call, call put, cp, pc, cp flag, option type, type",
-    "strike": "strike, exercise",
-    "expiry": "expiry, expiration, expiry date, expiration date, exp date, exp, exdate, maturity",
-    "days": "trading days, days",
-    "quantity": "quantity, qty, position, pos, net position, contracts, lots",
-    "multiplier": "multiplier, mult, contract multiplier, contract size",
-    "volatility": "implied volatility, implied vol, impl vol, impl volatility, iv, volatility",
-    "side": "side, long short, buy sell, direction",
-    "underlying": "underlying, underlying symbol, root, ticker, symbol",
-}
-"""What a positions file may call each column. Earlier names win."""
-_KINDS = {"c": "call", "calls": "call", "p": "put", "puts": "put"}
-_SIDES = {"long": 1, "buy": 1, "bought": 1, "l": 1, "b": 1, "short": -1, "sell": -1, "sold": -1, "s": -1}
-_ROOT = re.compile(r"\W*([^\W\d]*)")
-"""The underlying at the start of an option's symbol, such as SPY in SPY240614P00500000."""
+_KINDS = {"c": "call", "p": "put"}
 
 
 def _kind(given: object) -> object:
@@ -111,63 +90,22 @@ def _terms(text: str) -> dict[str, Any]:
     return terms
 
 
-def read_positions(path: Path, *, dayfirst: bool | None = None) -> list[Leg]:
-    """The legs in a table with a row for each contract, in any format that `read_table` takes."""
-    from ....preprocessing import read_table
+def read_positions(path: Path, *, shares: float = 0.0, dayfirst: bool | None = None) -> list[Leg]:
+    """The legs in a table with a row for each contract. Any rows of the underlying must come to `shares`."""
+    from ....preprocessing.options.positions import SHARES, read_position_rows
 
-    table = read_table(path, date=False)
-    if len(table) > MAX_LEGS:
-        raise ValueError(f"{path} has {len(table):,} rows, past the limit of {MAX_LEGS:,} legs")
-    names = _column_names(path, table)
-    if "expiry" in names:
-        names.pop("days", None)  # a broker's are calendar days
-        table = read_table(path, date=names["expiry"], dayfirst=dayfirst)
-        table[names["expiry"]] = [stamp.date() for stamp in table.index]
-    rows = table[list(names.values())].set_axis(list(names), axis=1)
-    if name := names.get("volatility"):
-        as_written = read_table(path, date=False, text=(name,))[name]
-        if "%" in name + "".join(as_written.dropna().astype(str)):
-            rows["volatility"] = rows["volatility"] / 100
-    if "underlying" in rows:
-        roots = rows.pop("underlying").dropna().astype(str).str.extract(_ROOT)[0].str.upper().unique()
-        if len(roots) > 1:
-            raise ValueError(f"{path} holds options on {roots[0]} and on {roots[1]}; give one underlying's")
+    rows = read_position_rows(path, dayfirst=dayfirst)
+    is_shares = rows["kind"] == SHARES
+    listed = rows.loc[is_shares, "quantity"].sum()
+    if is_shares.any() and listed != shares:
+        raise ValueError(
+            f"{path}: line {rows.index[is_shares][0]} is no option, so the file holds {listed:g} shares, "
+            f"but --position is {shares:g}"
+        )
     legs = []
-    for _, row in rows.astype(object).iterrows():
-        terms = {str(name): value for name, value in row.dropna().items()}
+    for line, row in rows.loc[~is_shares].astype(object).iterrows():
         try:
-            legs.append(_leg_of_row(dict(terms)))
+            legs.append(Leg(**row.dropna().to_dict()))
         except ValueError as error:
-            raise ValueError(f"{path}: the row {', '.join(map(str, terms.values()))}: {error}") from None
+            raise ValueError(f"{path}: line {line}: {error}") from None
     return legs
-
-
-def _column_names(path: Path, table: pd.DataFrame) -> dict[str, str]:
-    """The file's name for each column that it has."""
-    from ....preprocessing.reading.names import Names, aliases
-
-    written = {name.replace("%", " "): name for name in table.columns}
-    names = Names(written)
-    found = {}
-    for term, listed in _COLUMNS.items():
-        candidates = [written[name] for name in names.best(aliases(listed))]
-        if len(candidates) > 1:
-            raise ValueError(f"{path}: both {candidates[0]!r} and {candidates[1]!r} may be the {term}")
-        if candidates:
-            found[term] = candidates[0]
-    for term in ("kind", "strike", "quantity", "days" if "days" in found else "expiry"):
-        if term not in found:
-            raise ValueError(f"{path} has no column for the {term}; name one {term!r}")
-    return found
-
-
-def _leg_of_row(terms: dict[str, Any]) -> Leg:
-    """A column of sides gives the quantities their signs."""
-    side = terms.pop("side", None)
-    leg = Leg(**terms)
-    if side is None:
-        return leg
-    sign = _SIDES.get(str(side).strip().lower())
-    if sign is None or (sign > 0 and leg.quantity < 0):
-        raise ValueError(f"the side must be long or short, and agree with the quantity, not {side!r}")
-    return leg.model_copy(update={"quantity": sign * abs(leg.quantity)})

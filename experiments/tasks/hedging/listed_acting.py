@@ -79,7 +79,7 @@ def listed_moment(setup: Setup, question: Question[ListedOptions]) -> ListedMome
     trained = Trained(setup)
     task = trained.task
     today = _today(setup, question)
-    legs, bases = zip(*_completed_legs(options, today, trained), strict=True)
+    legs, bases = zip(*_completed_legs(question, today, trained), strict=True)
     book = Options(
         sign=np.array([leg.sign for leg in legs]),
         strike=np.array([leg.strike for leg in legs]),
@@ -131,11 +131,14 @@ def _today(setup: Setup, question: Question[ListedOptions]) -> Today:
     return market.from_file(setup, question.data, question.settings)
 
 
-def _completed_legs(options: ListedOptions, today: Today, trained: Trained) -> Iterator[tuple[Leg, float]]:
+def _completed_legs(
+    question: Question[ListedOptions], today: Today, trained: Trained
+) -> Iterator[tuple[Leg, float]]:
     """Each open leg with its days, multiplier and volatility, checked against the training; and its basis."""
+    options = question.options
     legs = list(options.leg)
     if options.positions:
-        legs += read_positions(options.positions, dayfirst=options.dayfirst)
+        legs += read_positions(options.positions, shares=question.position, dayfirst=options.dayfirst)
     legs = [leg for leg in legs if leg.quantity]
     if not legs:
         raise ValueError("the book is empty: no leg has a quantity")

@@ -238,12 +238,17 @@ def test_a_run_must_have_drawn_what_is_asked_of_it(run):
         'PUT,$500.00,"Jun 14, 2024",29,"-1,200",100,18.5\r\nCALL,$520.50,"Sep 20, 2024",127,40,100,N/A\r\n',
         "type\tstrike\texpiry\tcontracts\tmultiplier\tiv\nP\t500\t20240614\t-1200\t100\t0.185\n"
         "C\t520.5\t20240920\t40\t100\t\n",
+        "Symbol,Type,Strike,Expiry,Qty,Mult,IV\nSPY,Stock,,,300,,\nSPY,Put,500,6/14/2024,(1200),100,18.5\n"
+        "SPY,Call,520.5,9/20/2024,40,100,\nTotal,,,,-860,,\n,,,,,,\nPrices are delayed\n",
+        "Symbol,Quantity,Multiplier,IV %\nSPY   240614P00500000,-1200,100,0.185\nSPY,300,,\n"
+        "SPY240920C00520500,40,100,\n",
     ],
-    ids=["plain", "european", "broker", "tabs"],
+    ids=["plain", "european", "broker", "tabs", "shares and a total", "symbols alone"],
 )
 def test_positions_files_as_people_save_them(text, tmp_path):
     (tmp_path / "book.csv").write_bytes(text.encode())
-    assert read_positions(tmp_path / "book.csv") == [
+    legs = read_positions(tmp_path / "book.csv", shares=300)
+    assert sorted(legs, key=lambda leg: leg.strike) == [
         Leg(kind="put", strike=500, expiry="2024-06-14", quantity=-1200, multiplier=100, volatility=0.185),
         Leg(kind="call", strike=520.5, expiry="2024-09-20", quantity=40, multiplier=100),
     ]
@@ -256,6 +261,10 @@ def test_positions_files_as_people_save_them(text, tmp_path):
         ("kind,strike,expiry,quantity\nput,500,06/07/2024,-1\n", "dayfirst"),
         ("kind,strike,expiry,quantity\nput,,2024-06-14,-1\ncall,5,2024-06-14,1\n", "strike is required"),
         ("kind,strike,expiry,quantity\nput,500,2024-06-14,-1\ncall,510,,1\n", "line 3"),
+        ("kind,strike,expiry,quantity\nput,500,TBD,-1\ncall,510,2024-06-14,1\n", "line 2: 'TBD'"),
+        ("kind,strike,expiry,quantity\nstock,,,-300\ncall,510,2024-06-14,1\n", "holds -300 shares"),
+        ("kind,strike,expiry,quantity\nfuture,500,2024-06-14,1\n", "neither a call nor a put"),
+        ("kind,strike,expiry,quantity\nput,500,2024-06-14,-1,200\n", "more fields than the header"),
         ("kind,strike,expiry,quantity,side\nput,500,2024-06-14,-1,long\n", "agree with the quantity"),
         (
             "root,kind,strike,expiry,qty\nSPY,put,500,2024-06-14,-1\nQQQ,put,440,2024-06-14,1\n",
