@@ -10,6 +10,7 @@ from .cleaning.tables import treat_outliers as treat_outliers
 from .cleaning.tables import unify_dates as unify_dates
 from .cleaning.tables import unify_spellings as unify_spellings
 from .cleaning.tables import unify_units as unify_units
+from .embeddings import Embeddings as Embeddings
 from .forecast import VolatilityForecast as VolatilityForecast
 from .joining import join_known as join_known
 from .options.read import read_options as read_options
@@ -32,3 +33,5 @@ from .text import lemma as lemma
 from .text import stem as stem
 from .text import tf_idf as tf_idf
 from .text import tokenize as tokenize
+from .text_classifier import TextClassifier as TextClassifier
+from .topics import Topics as Topics
