@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,8 @@ from pandas.tseries.holiday import USFederalHolidayCalendar
 from .calendar import Calendar
 from .clock import DAY, bar_length, times_of
 from .hours import Stamped
+from .reading.keywords import Known
 
-Known = Literal["auto", "stamp", "bar", "close", "next_close", "week", "month", "quarter", "year"]
 Table = pd.DataFrame | pd.Series
 
 NEW_YORK = "America/New_York"

@@ -14,6 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--data", metavar="FILE", help="a price file to train and test on")
     parser.add_argument("--seed", type=int, metavar="N")
+    parser.add_argument(
+        "--twin", action="store_true", help="also train without the features, and say whether they help"
+    )
     parser.add_argument("--tensorboard", metavar="DIR", help="also log the learning curve there")
     add_set(parser, "env.steps=60")
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/NAME)")
@@ -37,6 +40,7 @@ def run(args: Namespace) -> None:
         out = args.out or Path("runs") / named.stem
     options = {"agent": args.agent, "seed": args.seed, "data.file": args.data}
     options["agent.tensorboard"] = args.tensorboard
+    options["twin"] = args.twin or None
     config = read_config(source, overrides(args, options))
     try:
         trained = train(config, out, overwrite=args.overwrite, resume=args.resume, progress=shows_progress())

@@ -30,6 +30,7 @@ class Dataset:
     | `open`, `high`, `low`, `volume` | where the file has them; prices are on the basis of `price` |
     | `realised_volatility` | trailing and annualised; NaN while warming up |
     | `implied_volatility` | where given: a decimal, as last known at the bar's end |
+    | `signal:NAME` | each of the user's own columns, as last known; NaN with no recent value |
     | `broken` | no episode may span this row |
     """
 
@@ -40,7 +41,7 @@ class Dataset:
     spans: tuple[slice, slice, slice]  # training, validation and test rows
     yields: pd.DataFrame | None = None  # on the bars' index, as last known
     news: pd.Series | None = None  # headlines by their own dates
-    labelled: pd.DataFrame | None = None  # `text` and `label`
+    labelled: pd.DataFrame | None = None  # `text`, `label` and `category`
     dictionary: SentimentDictionary | None = None
     stale: str | None = None  # why the last bar has no implied volatility, if it has none
 
@@ -62,7 +63,7 @@ def load_dataset(config: DataConfig, trained: Calendar | None = None, *, as_stam
         as_stamped: keep the file's stamps, and annualise by counting them, as runs of format 1 do.
     """
     from ...preprocessing.cleaning.report import combine
-    from . import side_files
+    from . import side_files, signal_files
     from .bars import read_bars
 
     paths = config.paths()
@@ -82,6 +83,11 @@ def load_dataset(config: DataConfig, trained: Calendar | None = None, *, as_stam
         labelled = side_files.read_labelled(path, config)
     if path := paths.get("dictionary"):
         dictionary = preprocessing.SentimentDictionary.loughran_mcdonald(path)
+    if config.has_signals:
+        files = signal_files.read_signal_files(config)
+        symbol = config.symbol if isinstance(config.symbol, str) else paths["file"].stem
+        bars, report = signal_files.with_signals(bars, calendar, files, config, symbol)
+        found.append(report)
     spans = _spans(bars, calendar, config.split)
     return Dataset(
         bars, combine(found), _sha256(paths), calendar, spans, yields, news, labelled, dictionary, stale

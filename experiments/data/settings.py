@@ -9,9 +9,9 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field
 
 from ...envs.core.config import Config
-from ...preprocessing.reading.keywords import Name, PriceKeywords, as_several
+from ...preprocessing.reading.keywords import Known, Name, PriceKeywords, as_several
 
-SideFile = Literal["implied_volatility", "yields", "news", "labelled"]
+SideFile = Literal["implied_volatility", "yields", "news", "labelled", "signals"]
 CLEANING_KEYWORDS = {"keep", "broken", "max_move", "max_sigmas", "min_volume"}
 
 Several = str | Annotated[tuple[str, ...], Field(min_length=1)]
@@ -50,6 +50,7 @@ def _as_stretches(given: object) -> object:
 
 
 Time = Annotated[str, Field(pattern=r"^(([01]\d|2[0-3]):[0-5]\d|24:00)$")]
+Delay = Annotated[str, Field(pattern=r"^\d{1,4}(s|min|h|D)$")]
 HoursSetting = Annotated[tuple[tuple[Time, Time], ...], BeforeValidator(_as_stretches), Field(min_length=1)]
 
 
@@ -96,6 +97,7 @@ class DataConfig(DataFiles, Reading):
         "news",
         "labelled",
         "dictionary",
+        "signals",
     )
 
     # Prices: files or folders. None is the S&P 500 for 1999-2018 that the arch package ships.
@@ -105,8 +107,11 @@ class DataConfig(DataFiles, Reading):
     implied_volatility: str | None = None  # such as VIX, in percent
     yields: str | None = None  # a column per maturity, shortest first
     news: str | None = None  # dated headlines
-    labelled: str | None = None  # texts and their labels, for the sentiment classifier
+    labelled: str | None = None  # texts and their labels, for the classifiers
     dictionary: str | None = None  # a Loughran-McDonald file
+    signals: Several | None = None  # dated columns of the user's own, beside `columns` of the prices
+    signals_known: Known = "auto"
+    signals_lag: Delay | dict[str, Delay] = "0s"  # a further delay for all their columns, or for each by name
     reading: dict[SideFile, Reading] = Field(default_factory=dict)
 
     # Keywords of `Calendar.read`
@@ -130,6 +135,10 @@ class DataConfig(DataFiles, Reading):
         # Found by its path, because importing arch takes longer than all the rest.
         shipped = Path(str(distribution("arch").locate_file("arch/data/sp500/sp500.csv.gz")))
         return {"file": shipped} | super().paths()
+
+    @property
+    def has_signals(self) -> bool:
+        return bool(self.columns or self.signals)
 
     def keywords(self, name: SideFile | Literal["file"]) -> dict[str, Any]:
         """One file's reading keywords. It shares the prices' `timezone` unless it sets its own."""

@@ -1,5 +1,6 @@
 """The files beside a run's prices, each as known at the end of every bar."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -22,8 +23,8 @@ def with_implied_volatility(
 ) -> tuple[pd.DataFrame, pd.DataFrame, str | None]:
     """The bars with `implied_volatility`, the findings, and why the last bar has none if that is so."""
     table = preprocessing.read_prices(path, **config.keywords("implied_volatility"))
-    table = _with_own_zone(table, config, "implied_volatility")
-    percent = _on_clock_of(bars, table)["close"]
+    table = with_own_zone(table, config, "implied_volatility")
+    percent = on_clock_of(bars, table)["close"]
     if not PERCENT_RANGE[0] < percent.median() < PERCENT_RANGE[1]:
         raise ValueError(
             f"{path}: implied volatility must be in percent, but its median is {percent.median():g}"
@@ -59,8 +60,8 @@ def with_implied_volatility(
 
 def read_yields(bars: pd.DataFrame, path: Path, config: DataConfig) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The yields last known, on the bars' index, and the findings."""
-    table = _with_own_zone(_read_dated(path, config, "yields"), config, "yields")
-    yields = _on_clock_of(bars, table).select_dtypes("number")
+    table = with_own_zone(read_dated(path, config, "yields"), config, "yields")
+    yields = on_clock_of(bars, table).select_dtypes("number")
     known = "next_close" if bar_length(times_of(yields)) == DAY else "auto"
     yields = preprocessing.join_known(bars, yields, known=known, max_age=STALE_YIELD)
     lacking = yields.isna().all(axis=1).rename("yields")
@@ -70,7 +71,7 @@ def read_yields(bars: pd.DataFrame, path: Path, config: DataConfig) -> tuple[pd.
 
 def read_news(bars: pd.DataFrame, path: Path, config: DataConfig) -> tuple[pd.Series, pd.DataFrame]:
     """Headlines by their own dates, and the findings."""
-    news = _text_column(_on_clock_of(bars, _read_dated(path, config, "news")), path).dropna()
+    news = _text_column(on_clock_of(bars, read_dated(path, config, "news")), path).dropna()
     repeated = news.reset_index().duplicated().to_numpy()
     found = [findings(news[repeated], "repeated headline", "dropped")]
     if len(news) and news.index[-1] < bars.index[-1].normalize() - STALE_NEWS:
@@ -79,17 +80,21 @@ def read_news(bars: pd.DataFrame, path: Path, config: DataConfig) -> tuple[pd.Se
 
 
 def read_labelled(path: Path, config: DataConfig) -> pd.DataFrame:
-    """The columns `text` and `label`."""
+    """The columns `text`, `label` for sentiment, and `category`. One column may serve as both."""
     table = _read_table(path, config, "labelled")
     text = _text_column(table, path)
     others = [name for name in table.columns if name != text.name]
-    labels = [name for name in others if name.lower() in ("label", "sentiment")] or others
-    if len(labels) != 1:
+    labels = [name for name in others if name.lower() in ("label", "sentiment")]
+    categories = [name for name in others if name.lower() in ("category", "topic")]
+    labels = labels or categories or others
+    if len(labels) != 1 or len(categories) > 1:
         raise ValueError(f"{path}: beside the texts there must be one column named label")
-    return table[[text.name, *labels]].set_axis(["text", "label"], axis=1)
+    return table[[text.name, *labels, *(categories or labels)]].set_axis(
+        ["text", "label", "category"], axis=1
+    )
 
 
-def _with_own_zone(table: pd.DataFrame, config: DataConfig, name: SideFile) -> pd.DataFrame:
+def with_own_zone(table: pd.DataFrame, config: DataConfig, name: SideFile) -> pd.DataFrame:
     """Less the zone that daily rows took from the prices' `timezone`, which does not say where they close."""
     own = config.reading.get(name)
     is_borrowed = config.timezone and not (own and own.timezone)
@@ -98,7 +103,7 @@ def _with_own_zone(table: pd.DataFrame, config: DataConfig, name: SideFile) -> p
     return table
 
 
-def _on_clock_of(bars: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+def on_clock_of(bars: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """Times of day moved to the bars' zone, where both zones are known. Plain dates are on no clock."""
     zone = bars.attrs.get("timezone")
     own = table.attrs.get("timezone")
@@ -111,16 +116,19 @@ def _on_clock_of(bars: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     return moved
 
 
-def _read_table(path: Path, config: DataConfig, name: SideFile) -> pd.DataFrame:
-    keywords = config.keywords(name)
+def _read_table(
+    path: Path, config: DataConfig, name: SideFile, without: Collection[str] = ()
+) -> pd.DataFrame:
+    keywords = {key: value for key, value in config.keywords(name).items() if key not in without}
     for_prices = PriceKeywords.model_fields.keys() - TableKeywords.model_fields.keys()
     if unusable := sorted(keywords.keys() & for_prices):
         raise ValueError(f"reading.{name}.{unusable[0]} applies only to a file of prices; remove it")
     return preprocessing.read_table(path, **keywords)
 
 
-def _read_dated(path: Path, config: DataConfig, name: SideFile) -> pd.DataFrame:
-    table = _read_table(path, config, name)
+def read_dated(path: Path, config: DataConfig, name: SideFile, without: Collection[str] = ()) -> pd.DataFrame:
+    """A side file by its dates, read with its keywords but for those named in `without`."""
+    table = _read_table(path, config, name, without)
     if not isinstance(table.index, pd.DatetimeIndex):
         raise ValueError(f"{path}: found no dates; name their column in reading.{name}.date")
     return table

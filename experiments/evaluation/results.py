@@ -72,6 +72,22 @@ class YardstickGaps(TypedDict):
     variance: NotRequired[Gap]
 
 
+class TwinGap(Gap):
+    """The agent's gap to its twin, which was trained `without` some observations."""
+
+    without: list[str]
+
+
+class Signal(TypedDict):
+    """One of the user's columns, or a feature of the news."""
+
+    observed_as: str | None
+    """None for a column that goes into the PCA."""
+    tells: list[Literal["direction", "size", "volume"]]
+    """What it predicts on the training span."""
+    leak: NotRequired[str]
+
+
 class Scores(TypedDict):
     """Named policies on the same episodes."""
 
@@ -103,5 +119,7 @@ class Evaluation(Scores):
     cleaning: NotRequired[list[str]]
     calendar: NotRequired[list[str]]
     notes: NotRequired[list[str]]
+    signals: NotRequired[dict[str, Signal]]
+    twin: NotRequired[TwinGap]
     folds: NotRequired[list[Fold]]
     alternatives: NotRequired[dict[str, Scores]]

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from ..rows import AGENT, FALLBACK, NOT_BASELINES
+from ..rows import AGENT, FALLBACK, NOT_BASELINES, TWIN
 from ..tasks.registry import kit_for
 from .formatting import interval, number, scale_of
 from .results import Evaluation, Gap, Row, Scores, figures_of
+from .signals import leak_warnings, signal_lines
 from .stored import upgraded
 from .table import table_lines
 
@@ -27,7 +28,7 @@ def findings(result: Evaluation) -> list[str]:
     """Whether the agent learned, and how it stands against the baselines and the optimum."""
     result = upgraded(result)
     rows = result["policies"]
-    lines = _learning(result)
+    lines = leak_warnings(result) + _learning(result)
     if best := result.get("best_baseline"):
         lines.append(_against(result, best, f"the best baseline, {best}"))
     lines += _trading_and_timing(result) + _against_yardstick(result, result["env"])
@@ -35,7 +36,7 @@ def findings(result: Evaluation) -> list[str]:
         lines.append(_against(result, "optimal", "the optimum"))
     if FALLBACK in rows and AGENT in rows and result.get("learned"):
         lines.append(_against(result, FALLBACK, "its classical fallback"))
-    return lines + _alternatives(result) + _counted(result)
+    return lines + _against_twin(result) + _alternatives(result) + _counted(result)
 
 
 def qualifications(result: Evaluation) -> list[str]:
@@ -47,6 +48,9 @@ def qualifications(result: Evaluation) -> list[str]:
     if bound := result.get("hindsight"):
         lines.append(f"hindsight sees the future, so no policy could follow it: {bound['method']}.")
         lines.append(_against_hindsight(bound, bound["bounds"].replace("_", " "), scale_of(result)))
+    if twin := result.get("twin"):
+        lines.append(f"twin: the same agent, trained without {', '.join(twin['without'])}.")
+    lines += signal_lines(result)
     if "unvisited" in result:
         share = result["unvisited"]
         lines.append(f"{share:.3%} of the agent's decisions were in states that training did not cover.")
@@ -61,7 +65,7 @@ def warnings_for_act(result: Evaluation | None) -> list[str]:
     if not result:
         return []
     result = upgraded(result)
-    lines = _learning(result)
+    lines = leak_warnings(result) + _learning(result)
     best = result.get("best_baseline")
     gap = result["policies"][best].get("agent_gap") if best else None
     if gap and gap["gap"] > IDENTICAL * scale_of(result):
@@ -107,6 +111,24 @@ def _against(result: Evaluation, name: str, whom: str) -> str:
     row = result["policies"][name]
     assert "agent_gap" in row
     return _compared("The agent", row["agent_gap"], whom, scale_of(result), percent=clear_of_zero(row))
+
+
+def _against_twin(result: Evaluation) -> list[str]:
+    """Whether the features help: on the objective and, where it is known apart, on trading cost."""
+    gap = result.get("twin")
+    if gap is None:
+        return []
+    answer = "Not that these episodes can show."
+    if gap["high"] is not None and gap["high"] < -IDENTICAL * scale_of(result):
+        answer = "Yes."
+    if gap["low"] is not None and gap["low"] > IDENTICAL * scale_of(result):
+        answer = "No, they hurt."
+    lines = [f"Do features help? {answer} {_against(result, TWIN, 'its twin without them')}"]
+    row = result["policies"][TWIN]
+    if "trading_gap" in row:
+        subject = "On trading cost alone, the agent"
+        lines.append(_compared(subject, row["trading_gap"], "its twin", row["trading_cost"], percent=True))
+    return lines
 
 
 def _against_hindsight(gap: Gap, figure: str, scale: float) -> str:

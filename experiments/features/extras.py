@@ -15,6 +15,7 @@ from ...preprocessing.state_inputs import VOLATILITY_FLOOR
 from ...storage.envelope import Document, Record
 from ...unsupervised import YieldCurve
 from ..data.dataset import Dataset
+from .news import NewsCategories, NewsEmbeddings, NewsScores, NewsTopics, examples_before
 from .settings import FeatureConfig
 from .state import LEAST_ROWS, FittedState
 
@@ -75,9 +76,7 @@ class Sentiment:
             words = dataset.dictionary or SentimentDictionary.built_in()
             model = SentimentDictionary(words.positive, words.negative, config.root)
         else:
-            examples = _given(dataset.labelled, "sentiment = 'classifier'", "labelled")
-            if isinstance(examples.index, pd.DatetimeIndex):
-                examples = examples[examples.index < dataset.bars.index[train][-1]]
+            examples = examples_before(dataset, dataset.bars.index[train][-1], "sentiment = 'classifier'")
             model = SentimentClassifier(config.root, config.ngrams, config.drop_stop_words, config.negation)
             model.fit(examples["text"], examples["label"])
         seen = cls(model, config.sentiment_days).transform(dataset)["sentiment"].to_numpy()[train]
@@ -131,8 +130,22 @@ class Curve:
         return cls(YieldCurve.from_dict(saved))
 
 
-Extra = Forecast | Sentiment | Curve
-EXTRAS: dict[str, type[Extra]] = {"forecast": Forecast, "sentiment": Sentiment, "yield_curve": Curve}
+Extra = Forecast | Sentiment | Curve | NewsScores
+EXTRAS: dict[str, type[Extra]] = {
+    "forecast": Forecast,
+    "sentiment": Sentiment,
+    "yield_curve": Curve,
+    "topics": NewsTopics,
+    "categories": NewsCategories,
+    "embeddings": NewsEmbeddings,
+}
+
+
+def news_names(extra: Extra) -> list[str]:
+    """The columns that an extra makes of headlines, if any."""
+    if isinstance(extra, NewsScores):
+        return extra.names
+    return ["sentiment"] if isinstance(extra, Sentiment) else []
 
 
 def chosen(config: FeatureConfig) -> dict[str, type[Extra]]:

@@ -49,7 +49,7 @@ def loadings(table: pd.DataFrame) -> Figure:
         colour = "white" if abs(value) > 0.6 else "black"
         axes.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
     axes.set_xticks(range(table.shape[1]), table.columns)
-    axes.set_yticks(range(table.shape[0]), table.index)
+    axes.set_yticks(range(table.shape[0]), table.index, parse_math=False)
     axes.spines[:].set_visible(False)
     return figure
 

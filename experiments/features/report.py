@@ -22,6 +22,7 @@ from ...unsupervised import PCA, choose_k, profiles, score_clusters, transitions
 from ..data.dataset import DataConfig, Dataset, load_dataset
 from . import pictures
 from .fitted import FeatureConfig, FittedFeatures, fit_features, training_inputs
+from .news import NewsTopics
 
 SPANS = ("training", "validation", "test")
 TABLE = "features.csv"
@@ -108,9 +109,10 @@ def _regimes(dataset: Dataset, regime: pd.Series, window: int) -> pd.DataFrame:
 
 
 def _figures(dataset: Dataset, fitted: FittedFeatures, regime: pd.Series) -> dict[str, Figure]:
+    assert fitted.config and fitted.state
     model = fitted.state.model
     times = dataset.bars.index
-    scaled = model.scale(training_inputs(fitted.config, dataset, dataset.spans[0]))
+    scaled = model.scale(training_inputs(fitted.config, dataset, dataset.spans[0], fitted.own))
     scores = score_clusters(model.pca_.transform(scaled), metric=model.metric)
     picks = {"elbow": choose_k(scores, "elbow"), "silhouette": choose_k(scores, "silhouette")}
     starts = {
@@ -141,6 +143,7 @@ def _write_table(dataset: Dataset, features: pd.DataFrame, path: Path) -> None:
 
 
 def _summary(dataset: Dataset, fitted: FittedFeatures, regimes: pd.DataFrame) -> str:
+    assert fitted.state
     model = fitted.state.model
     times = dataset.bars.index
     lines = [f"{len(times):,} bars, {dataset.bars['broken'].sum():,} of them broken"]
@@ -152,4 +155,11 @@ def _summary(dataset: Dataset, fitted: FittedFeatures, regimes: pd.DataFrame) ->
     share = model.pca_.explained_variance_ratio_.sum()
     lines += ["", f"Loadings ({share:.0%} of the variance)", model.loadings_.round(2).to_string()]
     lines += ["", "Regimes on the training span", regimes.reset_index().round(4).to_string(index=False)]
+    if isinstance(topics := fitted.extras.get("topics"), NewsTopics):
+        lines += ["", "Topics"]
+        for name, words in zip(topics.names, topics.model.words(), strict=True):
+            lines.append(f"  {name}: {', '.join(words)}")
+    for column in fitted.own:
+        if column.leak:
+            lines += ["", f"Warning: {column.leak}."]
     return "\n".join(lines)

@@ -22,6 +22,7 @@ from ..tasks.registry import kit_for
 from . import scores
 from .rendering import house_style, render
 from .sample import sample_of
+from .signals import signal_panels
 
 
 def report(folder: str | Path) -> Path:
@@ -97,7 +98,12 @@ def sections_of(
         scores.cost_and_risk(sample, result),
     ]
     regimes = regime_profiles(past) or regime_trading(sample)
-    what = [*kit_for(sample.task).figures(sample), regimes, regime_history(past)]
+    what = [
+        *kit_for(sample.task).figures(sample),
+        *signal_panels(sample, result),
+        regimes,
+        regime_history(past),
+    ]
     return {
         "How well it did": [panel for panel in how_well if panel],
         "What it does": [panel for panel in what if panel],
@@ -120,6 +126,8 @@ def run_settings(run: Run) -> Document:
         tables["history"] = config.history.model_dump(mode="json", exclude_defaults=True) or None
     if config.features:
         tables["features"] = config.features.model_dump(mode="json", exclude_defaults=True) or True
+        if config.features.embeddings and Path(config.features.embeddings).is_absolute():
+            tables["features"]["embeddings"] = Path(config.features.embeddings).name
     return tables
 
 

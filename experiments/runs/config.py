@@ -37,6 +37,7 @@ class RunConfig(Config):
     data: SerializeAsAny[DataFiles | None] = None
     history: SerializeAsAny[Config] = Field(default_factory=dict, validate_default=True)  # pyright: ignore[reportAssignmentType]
     features: SerializeAsAny[FeatureConfig | Literal[False]] = False
+    twin: bool = False  # also train the agent without its features, to tell whether they help
     agents: dict[str, Document] = Field(default_factory=dict, exclude=True)
 
     @model_validator(mode="before")
@@ -172,6 +173,7 @@ def _settings(source: str | Path | Mapping[str, Any]) -> Document:
 
 def _anchored(settings: Document, folder: Path) -> Document:
     """The settings with the data files' paths made absolute."""
+    settings = _with_model_anchored(settings, folder)
     data = settings.get("data")
     if not isinstance(data, dict):
         return settings
@@ -179,3 +181,12 @@ def _anchored(settings: Document, folder: Path) -> Document:
     return settings | {
         "data": data | {key: str((folder / Path(path).expanduser()).resolve()) for key, path in files.items()}
     }
+
+
+def _with_model_anchored(settings: Document, folder: Path) -> Document:
+    """The same for `features.embeddings`, if it names a folder and not a model on the hub."""
+    features = settings.get("features")
+    model = features.get("embeddings") if isinstance(features, dict) else None
+    if not isinstance(model, str | Path) or not (path := folder / Path(model).expanduser()).is_dir():
+        return settings
+    return merge(settings, {"features": {"embeddings": str(path.resolve())}})

@@ -15,10 +15,13 @@ from ..evaluation.lineup import Lineup, line_up
 from ..evaluation.results import Evaluation, Scores
 from ..evaluation.scoring import Played, play_all, score
 from ..evaluation.verdict import MOSTLY
-from ..rows import AGENT, FALLBACK
+from ..rows import AGENT, FALLBACK, TWIN
 from ..sources.protocol import About, HasGroups, Span
 from .config import MAX_EPISODES, RunConfig
+from .problem import Problem
 from .run import Run
+from .signals import signal_summaries
+from .twin import Blinkered
 
 DEFAULT_EPISODES: int = RunConfig.model_fields["episodes"].default
 DEFAULT_STEPS = 100 * DEFAULT_EPISODES
@@ -78,7 +81,7 @@ def evaluate(
     count, note = episode_count(task, episodes, run.config.episodes)
     draws = stream(seed, TEST if span == "test" else VALIDATION)
     contest = hold_contest(run, Episodes(task, count, draws), policies)
-    result = judge(run.config, contest, about)
+    result = judge(run.problem, contest, about)
     for assumption, other in run.problem.kit.alternatives(task).items():
         scores = _scores(hold_contest(run, Episodes(other, count, draws), policies))
         result.setdefault("alternatives", {})[assumption] = scores
@@ -92,7 +95,10 @@ def evaluate(
 
 def hold_contest(run: Run, episodes: Episodes, only: Sequence[str] | None = None) -> Contest:
     """Play the run's agent and all that it is compared with, or `only` the rows named."""
-    lineup = line_up(episodes.task, entrants(run.agent), run.problem.fitted.tuned, only)
+    own = entrants(run.agent)
+    if run.twin:
+        own[TWIN] = Blinkered(run.twin, episodes.task.observation_names)
+    lineup = line_up(episodes.task, own, run.problem.fitted.tuned, only)
     played = play_all(episodes, lineup.policies, repeatable=is_repeatable(run.agent))
     return Contest(episodes.task, lineup, played, groups_of(episodes))
 
@@ -114,11 +120,16 @@ def check_episodes(asked: int | None) -> None:
         raise ValueError(f"episodes must be from 2 to {MAX_EPISODES:,}, not {asked}")
 
 
-def judge(config: RunConfig, contest: Contest, about: About) -> Evaluation:
-    """A contest's scores, with what is known `about` its episodes."""
+def judge(problem: Problem, contest: Contest, about: About) -> Evaluation:
+    """A contest's scores, with what is known `about` its episodes and of the problem's features."""
+    config = problem.config
     result: Evaluation = {"env": config.env["id"], "agent": config.agent, **about, **_scores(contest)}
     if contest.unvisited is not None:
         result["unvisited"] = contest.unvisited
+    if problem.features and (signals := signal_summaries(problem.features, problem.evidence)):
+        result["signals"] = signals
+    if TWIN in result["policies"] and (gap := result["policies"][TWIN].get("agent_gap")):
+        result["twin"] = {"without": list(problem.twin.hidden), **gap}
     return result
 
 

@@ -6,6 +6,7 @@
 | `history.parquet` | a history run's data and features, so that the folder stands alone |
 | `checkpoint.npz` | the agent after its latest round, while it is training |
 | `agent.npz` | the trained agent and its learning curve |
+| `twin.npz` | with `twin`, the agent that trains without features, after its latest round |
 | `metrics.json` | the evaluation on held-out episodes |
 | `report.html` | the page of `qdesk report` |
 | `qdesk-files.json` | the hash of each of them |
@@ -30,19 +31,21 @@ RUN = "run.json"
 HISTORY = "history.parquet"
 CHECKPOINT = "checkpoint.npz"
 AGENT = "agent.npz"
+TWIN = "twin.npz"
 METRICS = "metrics.json"
 REPORT = "report.html"
-RUN_FILES = (RUN, HISTORY, CHECKPOINT, AGENT, METRICS, REPORT)
+RUN_FILES = (RUN, HISTORY, CHECKPOINT, AGENT, TWIN, METRICS, REPORT)
 
 REPORT_TITLE = "· qdesk report</title>".encode()
 
 
 class Contents(NamedTuple):
-    """What a run folder holds so far. `agent` may be a checkpoint."""
+    """What a run folder holds so far. `agent` and `twin` may be checkpoints."""
 
     problem: Problem
     agent: Agent | None
     metrics: Evaluation | None
+    twin: Agent | None = None
 
 
 def holds_run(folder: Path) -> bool:
@@ -60,7 +63,7 @@ def read_contents(folder: Path) -> Contents:
     record = _record(folder)
     metrics = cast(Evaluation, METRICS_FORMAT.read(folder / METRICS)) if (folder / METRICS).exists() else None
     agent_file = folder / (AGENT if (folder / AGENT).exists() else CHECKPOINT)
-    bound = _check_hashes(folder, [RUN, agent_file.name, METRICS])
+    bound = _check_hashes(folder, [RUN, agent_file.name, TWIN, METRICS])
     problem = _problem(folder, record)
     if not agent_file.exists():
         return Contents(problem, None, None)
@@ -71,7 +74,8 @@ def read_contents(folder: Path) -> Contents:
         unbound.check_agent(problem, agent, agent_file, same_streams)
         if metrics is not None:
             unbound.check_metrics(problem, agent, metrics, folder / METRICS, same_streams)
-    return Contents(problem, agent, metrics)
+    twin = Agent.load(folder / TWIN) if problem.config.twin and (folder / TWIN).exists() else None
+    return Contents(problem, agent, metrics, twin)
 
 
 def write_problem(staged: Path, problem: Problem) -> None:
@@ -93,7 +97,7 @@ def write_report(folder: Path, page: bytes) -> Path:
 def copy_run(source: Path, target: Writer) -> None:
     """Replace the run in a claimed folder, whole or not at all, with the finished one in `source`."""
     with target.replacing(remove=RUN_FILES) as staged:
-        for name in (RUN, HISTORY, AGENT, METRICS):
+        for name in (RUN, HISTORY, AGENT, TWIN, METRICS):
             if (source / name).exists():
                 shutil.copyfile(source / name, staged / name)
 
@@ -118,7 +122,7 @@ def written_without_manifest(path: Path) -> bool:
         return REPORT_TITLE in path.read_bytes()
     if path.name == HISTORY:
         return file_sha256(path) == record.history_sha256
-    return path.name in RUN_FILES
+    return path.name in RUN_FILES and path.name != TWIN
 
 
 def _record(folder: Path) -> RunRecord:

@@ -1,7 +1,7 @@
 """A config made concrete: everything fitted before learning, and the tasks for each span."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import cast
 
@@ -13,16 +13,21 @@ from ...agents.baselines.tuning import Tuned
 from ...agents.streams import TUNING, sample_size, stream
 from ...agents.tabular.learner import Tabular
 from ...envs import Task, make_task
+from ...envs.core.bins import Bins
 from ...envs.core.tape import Array, Tape
-from ...envs.markets import Featured, Market, Mirrored, Replay, observed_columns
+from ...envs.markets import Featured, Market, Mirrored, Replay, observed_columns, offered
 from ...envs.rollout import Episodes
 from ...storage.envelope import Document, Record
 from ..evaluation.entropic import check_risk_aversion
+from ..features.evidence import Evidence, weigh
+from ..features.fitted import FittedFeatures
 from ..features.settings import FeatureConfig
 from ..features.state import FittedState, fit_state
 from ..kit.kit import Kit
-from ..sources.protocol import SPANS, About, Past, Setup, Span
+from ..sources.protocol import SPANS, About, HasFeatures, HasGroups, Past, Setup, Span
 from .config import RunConfig
+from .signals import table_bins
+from .twin import hiding, settings_without
 
 TUNING_STEPS = 300_000  # of training episodes, on which the baselines are tuned
 FEATURE_STEPS = 20_000  # of simulated paths, on which the market state is fitted
@@ -41,12 +46,16 @@ class Fitted(Record):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A run before it has an agent. `past` is None on a simulated market."""
+    """A run before it has an agent.
+
+    `past` is None on a simulated market. `hidden` names the features that a twin does not observe.
+    """
 
     config: RunConfig
     fitted: Fitted
     past: Past | None = None
     _tasks: dict[Span, Task] = field(default_factory=dict, repr=False)
+    hidden: tuple[str, ...] = ()
 
     @property
     def kit(self) -> Kit:
@@ -69,6 +78,30 @@ class Problem:
             return self.past.regimes
         return self.state.regimes if self.state else None
 
+    @property
+    def features(self) -> FittedFeatures | None:
+        """Those that were fitted to price bars."""
+        return self.past.features if isinstance(self.past, HasFeatures) else None
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """What the signals predict on the training span. It follows from the table, and so is not saved."""
+        if not (self.past and self.features and self.features.signals):
+            return Evidence((), {})
+        market = cast(Replay, self.past.market("training"))
+        grouped = offered(market, HasGroups)
+        return weigh(market, self.task("training").clock, self.features.signals, grouped and grouped.groups)
+
+    @cached_property
+    def twin(self) -> "Problem":
+        """The same episodes and baselines, with the features and the user's own columns hidden."""
+        names = observed_columns(self.task().market)
+        if self.past and isinstance(self.past, HasFeatures):  # bars' markets also show columns of their own
+            names = tuple(name for name in names if name in self.past.table)
+        if not (names and (self.features or self.config.features)):
+            raise ValueError("a twin is trained without the run's features, and this run has none")
+        return replace(self, hidden=names, _tasks={})
+
     def about(self, span: Span = "test") -> About:
         """Where a span's episodes come from, and what an output should say of them."""
         if self.past is None:
@@ -84,14 +117,15 @@ class Problem:
         if span not in self._tasks:
             env = dict(self.fitted.env)
             if market := self._market(span):
-                env["market"] = market
+                env["market"] = hiding(market, self.hidden) if self.hidden else market
             self._tasks[span] = make_task(env.pop("id"), **env)
         return self._tasks[span]
 
     def _market(self, span: Span) -> Market | Replay | None:
         """The market that takes the place of the one in the env's settings, if any does."""
         if self.past:
-            return self.past.market(span)
+            market = self.past.market(span)
+            return Mirrored(market.replay, self.evidence.drift) if isinstance(market, Mirrored) else market
         if self.state is None:
             return None
         keywords = dict(self.fitted.env)
@@ -101,10 +135,12 @@ class Problem:
     def new_agent(self) -> Agent:
         learner = AGENTS[self.config.agent]
         settings = self.config.agent_settings()
-        if self.regimes and issubclass(learner, Tabular):
-            one_bin_each = {"count": self.regimes, "low": -0.5, "high": self.regimes - 0.5}
-            settings["bins"] = {"regime": one_bin_each} | settings.get("bins", {})
-        return learner(seed=self.config.seed, **settings)
+        if issubclass(learner, Tabular):
+            bins = table_bins(self.evidence)
+            if self.regimes:
+                bins["regime"] = Bins.whole(self.regimes)
+            settings["bins"] = bins | settings.get("bins", {})
+        return learner(seed=self.config.seed, **settings_without(settings, self.hidden))
 
     def with_agents_actions(self) -> "Problem":
         """This problem with the kind of action that suits its agent, unless the config has chosen."""
@@ -122,13 +158,15 @@ class Problem:
         or the noise in a few real sessions would pick the checkpoint."""
         task = self.task(span)
         if isinstance(self.task("learning").market, Mirrored) and isinstance(task.market, Replay):
-            return task.replace(market=Mirrored(task.market))
+            return task.replace(market=Mirrored(task.market, self.evidence.drift))
         return task
 
     def learn(self, agent: Agent, on_round: Callable[[Agent], object] | None = None) -> Agent:
         task = self.task("learning")
         if isinstance(agent, ModelFree | Pathwise):
             agent.tuned = self.fitted.tuned
+        if isinstance(agent, Pathwise):
+            agent.proven = self.evidence.telling("direction")
         if self.past is None:
             return agent.learn(task, on_round=on_round)
         training = self.scored("training")
@@ -183,6 +221,8 @@ def pose(config: RunConfig, past: Past | None = None, *, ask_agent: bool = True)
     for span in ("learning", *SPANS):  # so that a span too short for an episode is refused before training
         if isinstance(market := problem.task(span).market, Replay) and market.rows < 2:
             raise ValueError(f"the {span} span holds only one episode; use more history")
+    if config.twin:
+        problem.twin.task()  # so is a twin that would differ in nothing
     return problem
 
 

@@ -11,7 +11,7 @@ from ...envs import Task, make_task
 from ..evaluation.results import Evaluation
 from ..sources.protocol import Span
 from .config import RunConfig
-from .folder import AGENT, read_contents
+from .folder import AGENT, TWIN, read_contents
 from .problem import Problem
 
 
@@ -24,12 +24,14 @@ class Run:
         agent: the learner, as of its best round on validation.
         metrics: its evaluation on test, as `evaluate` returns it, if that has been made.
         folder: where it is kept; None for a run held in memory.
+        twin: with `config.twin`, the same learner trained without the features.
     """
 
     problem: Problem
     agent: Agent
     metrics: Evaluation | None = None
     folder: Path | None = None
+    twin: Agent | None = None
 
     @property
     def config(self) -> RunConfig:
@@ -72,7 +74,10 @@ def load(folder: str | Path) -> Run:
     A file that is damaged, was edited or belongs to another run is refused by name, with a `ValueError`.
     """
     folder = Path(folder)
-    problem, agent, metrics = read_contents(folder)
+    problem, agent, metrics, twin = read_contents(folder)
+    finish = f"finish the run with: qdesk train {folder} --resume"
     if agent is None or not (folder / AGENT).exists():
-        raise ValueError(f"{folder / AGENT} is missing; finish the run with: qdesk train {folder} --resume")
-    return Run(problem, agent, metrics, folder)
+        raise ValueError(f"{folder / AGENT} is missing; {finish}")
+    if problem.config.twin and not (twin and twin.finished):
+        raise ValueError(f"{folder / TWIN} is missing or unfinished; {finish}")
+    return Run(problem, agent, metrics, folder, twin)

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from .folder import (
     METRICS,
     RUN,
     RUN_FILES,
+    TWIN,
     copy_run,
     holds_run,
     read_contents,
@@ -54,14 +56,13 @@ def train(
     """
     config = config if isinstance(config, RunConfig) else read_config(config)
     if out is None:
-        problem = pose(config)
-        return Run(problem, _learn(problem, problem.new_agent(), progress))
+        return trained(pose(config), progress)
 
     folder = Path(out)
     config.to_dict()  # a config that cannot be saved is refused before any work
     resuming = resume and holds_run(folder)
     workplace = _resumable(folder, config) if resuming else _workplace(folder, overwrite)
-    names = list(RESULTS)
+    names = [*RESULTS, TWIN] if config.twin else list(RESULTS)
     if not resuming or workplace != folder:
         names += [RUN, HISTORY] if config.data else [RUN]
     inputs = list(config.data.paths().values()) if config.data else []
@@ -78,7 +79,14 @@ def train(
             run = _train_in(successor, fresh, progress)
         copy_run(workplace, writer)
         shutil.rmtree(workplace)
-    return Run(run.problem, run.agent, run.metrics, folder)
+    return replace(run, folder=folder)
+
+
+def trained(problem: Problem, progress: bool = False) -> Run:
+    """A run in memory, with its twin if the config asks for one."""
+    agent = _learn(problem, problem.new_agent(), progress)
+    twin = _learn(problem.twin, problem.twin.new_agent(), progress) if problem.config.twin else None
+    return Run(problem, agent, twin=twin)
 
 
 def config_to_resume(folder: Path) -> RunConfig:
@@ -119,8 +127,9 @@ def _workplace(folder: Path, overwrite: bool) -> Path:
 def _train_in(writer: Writer, fresh: Problem | None, progress: bool) -> Run:
     """Train a `fresh` problem in a claimed folder, or else go on with the one that it holds."""
     folder = writer.output.folder
+    twin = None
     if fresh is None:
-        problem, saved, _ = read_contents(folder)
+        problem, saved, _, twin = read_contents(folder)
         agent = saved or problem.new_agent()
     else:
         problem = fresh
@@ -133,12 +142,18 @@ def _train_in(writer: Writer, fresh: Problem | None, progress: bool) -> Run:
                 write_problem(staged, problem)
             agent.save(staged / (AGENT if agent.finished else CHECKPOINT))
 
+    def keep_twin(twin: Agent) -> None:
+        with writer.replacing() as staged:
+            twin.save(staged / TWIN)
+
     if not agent.finished:
         _learn(problem, agent, progress, checkpoint)
-    metrics = evaluate(Run(problem, agent))
+    if problem.config.twin and not (twin and twin.finished):
+        twin = _learn(problem.twin, twin or problem.twin.new_agent(), progress, keep_twin)
+    metrics = evaluate(Run(problem, agent, twin=twin))
     with writer.replacing([CHECKPOINT], adopt=[RUN, AGENT]) as staged:
         METRICS_FORMAT.write(staged / METRICS, dict(metrics))
-    return Run(problem, agent, metrics, folder)
+    return Run(problem, agent, metrics, folder, twin)
 
 
 def _learn(
@@ -147,7 +162,7 @@ def _learn(
     with tqdm(
         total=agent.settings.rounds,
         initial=max(len(agent.log) - 1, 0),
-        desc=f"training {agent.kind}",
+        desc="training the twin" if problem.hidden else f"training {agent.kind}",
         unit="round",
         disable=not progress,
         leave=False,

@@ -13,7 +13,7 @@ from ..sources.protocol import About, WalksForward
 from .config import MAX_EPISODES, RunConfig
 from .contest import Contest, has_learned, hold_contest, judge
 from .problem import pose
-from .run import Run
+from .training import trained
 
 
 def walk_forward(config: RunConfig, folds: int = 4, *, progress: bool = False) -> Evaluation:
@@ -33,11 +33,12 @@ def walk_forward(config: RunConfig, folds: int = 4, *, progress: bool = False) -
     contests: list[Contest] = []
     abouts: list[About] = []
     rows: list[Fold] = []
+    problem = None
     for block in tqdm(
         blocks, total=folds, desc="walking forward", unit="fold", disable=not progress, leave=False
     ):
         problem = pose(config, block.past)
-        run = Run(problem, problem.learn(problem.new_agent()))
+        run = trained(problem)
         contest = hold_contest(run, Episodes(problem.task(), MAX_EPISODES, stream(config.seed, TEST)))
         contests.append(contest)
         abouts.append(problem.about("test"))
@@ -54,7 +55,8 @@ def walk_forward(config: RunConfig, folds: int = 4, *, progress: bool = False) -
     for key in ("cleaning", "calendar", "left_out_dates"):
         notes = [note for each in abouts for note in each.get(key, ())]
         about[key] = list(dict.fromkeys(notes))
-    result = judge(config, _pooled(contests), about)
+    assert problem is not None
+    result = judge(problem, _pooled(contests), about)
     result["learned"] = all(row["learned"] for row in rows)
     result["folds"] = rows
     if count := _all_left_out(abouts):

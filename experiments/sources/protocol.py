@@ -33,6 +33,8 @@ from ..features.settings import FeatureConfig
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..features.fitted import FittedFeatures
+
 Span = Literal["learning", "training", "validation", "test"]
 """`learning` is what the agent practises on: the training span, perhaps resampled."""
 SPANS: tuple[Span, ...] = ("training", "validation", "test")
@@ -206,6 +208,14 @@ class HasRegimeProfiles(Protocol):
     def regime_profiles(self) -> pd.DataFrame | None:
         """A row for each regime, with each indicator's mean in it, in standard deviations from the usual."""
         ...
+
+
+@runtime_checkable
+class HasFeatures(Protocol):
+    """A past whose `table` holds the columns of fitted features, which may include the user's signals."""
+
+    @property
+    def features(self) -> FittedFeatures | None: ...
 
 
 @runtime_checkable

@@ -108,6 +108,8 @@ class Plan:
     def _point(self, values: Values) -> Point:
         try:
             config = read_config(self._source(), self._overrides(values))
+            if config.twin:
+                raise ValueError("twin is for one run; in a sweep, put features = [true, false] in [grid]")
             paths = _given_paths(config)
             hashes = {name: self._hash(path) for name, path in paths.items()}
             settings = config.to_dict()

@@ -26,6 +26,11 @@ def as_several(value: object) -> object:
 
 Name = Annotated[str, BeforeValidator(_as_text)]
 DecimalMark = Literal[".", ","]
+Known = Literal["auto", "stamp", "bar", "close", "next_close", "week", "month", "quarter", "year"]
+"""When a row becomes known; see ``join_known``."""
+
+SIGNAL_PREFIX = "signal:"
+"""Before the name of each further column of the bars, so that it clashes with none of their own."""
 
 
 class FileKeywords(BaseModel):
@@ -98,6 +103,9 @@ class PriceKeywords(FileKeywords):
     duplicates: Literal["first", "last", "sum"] | None = Field(
         default=None,
         description="for rows that share a time: keep the 'first' or the 'last', or 'sum' them as trades",
+    )
+    columns: Annotated[tuple[Name, ...], BeforeValidator(as_several)] = Field(
+        default=(), description="further columns of numbers to read, each as ``signal:NAME``"
     )
 
 

@@ -12,9 +12,9 @@ from .blocks import load_block, to_numbers
 from .cells import listing, matches
 from .fields import Fields, columns_of_symbol, find_fields
 from .grid import Cells
-from .keywords import PriceKeywords, reader
+from .keywords import SIGNAL_PREFIX, PriceKeywords, reader
 from .layout import Block
-from .names import FIELDS, SYMBOL, Names
+from .names import FIELDS, SYMBOL, Names, squashed
 from .numerals import numeric_columns
 from .repeats import LINE, one_row_a_time
 from .stamps import by_time, read_times, split_stamps
@@ -22,13 +22,16 @@ from .symbols import instruments, one_instrument, own_symbol
 from .vendors import adjusted_close, as_plain_prices, closes_less_splits, factor_column, return_column
 from .wide import stock_columns
 
+_PLAIN_FIELDS = {squashed(field) for field in FIELDS}
+"""Any other column that the user names in ``columns`` is no price or volume, even if called `vol`."""
+
 
 class _Table(NamedTuple):
     """A file's table of prices, as text."""
 
     block: Block
     stamps: pd.Series
-    names: list[str]  # of the columns that do not give the time
+    names: list[str]  # of the columns that are neither the time nor the user's own
     numeric: list[str]  # those of them that hold numbers
 
 
@@ -78,6 +81,10 @@ def _load(path: Path, keywords: PriceKeywords) -> _Table:
         raise ValueError("found one column, but dates and prices take two; check sep=")
     if stamps is None:
         raise ValueError(f"found no dates; pass date= with one of {listing(names)}")
+    own = {block.cells.name_like(name, "columns") for name in keywords.columns}
+    for name in own.difference(names):
+        raise ValueError(f"columns={name!r} is the date column")
+    names = [name for name in names if name not in own or squashed(name) in _PLAIN_FIELDS]
     if not names:
         raise ValueError("found dates and times, but no prices")
     is_numeric = set(numeric_columns(block.cells, keywords.missing))
@@ -116,7 +123,7 @@ def _choice(cells: Cells, names: list[str], keywords: PriceKeywords) -> tuple[st
     if keywords.close is not None:
         close = cells.name_like(keywords.close, "close")
         if close not in names:
-            raise ValueError(f"close={close!r} is the date column")
+            raise ValueError(f"close={close!r} is the date column, or is among columns=")
         return close, symbols
     if len(symbols) == 1 and not Names(names).every(SYMBOL):
         found = columns_of_symbol(names, symbols[0])
@@ -139,6 +146,10 @@ def _bars(
     if not priced.any():
         raise ValueError(f"column {columns['close']!r} holds no prices; pass close=")
     bars[LINE] = cells.lines
+    signals = [SIGNAL_PREFIX + name for name in keywords.columns]
+    if signals:
+        own = block.cells.select(block.cells.name_like(name, "columns") for name in keywords.columns)
+        bars[signals] = to_numbers(block, own.rows(own.lines.searchsorted(cells.lines)), keywords).to_numpy()
     returns = return_column(cells.names, columns)
     if returns is not None:  # letters stand for none
         bars["return"] = pd.to_numeric(cells.column(returns), errors="coerce").to_numpy(float)
@@ -162,7 +173,8 @@ def _bars(
     bars, repeats = one_row_a_time(bars, fields, keywords.duplicates)
     if returns is not None:
         bars["adj_close"] = closes_less_splits(bars["close"], bars["return"])
-    bars = bars[[field for field in FIELDS if field in bars and bars[field].notna().any()]]
+    present = [field for field in FIELDS if field in bars and bars[field].notna().any()]
+    bars = bars[present + signals]
     _note_dropped(bars, dropped | repeats)
     return bars
 

@@ -149,7 +149,7 @@ class BarEpisodes(Generic[TaskType]):
         if replay.observed or not is_daily or "implied_volatility" in self.columns(train, env, facts):
             raise ValueError(
                 f"history.training={how.training!r} simulates daily prices alone: it needs daily bars, "
-                "features=false and no implied volatility"
+                "features=false, and no signals or implied volatility"
             )
         year = {"days_per_year": env["days_per_year"]} if facts.calendar else {}
         prices = calibrate(how.training, train["price"], spot=facts.spot, broken=train["broken"], **year)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # How to read a file belongs to that file. These belong to the run, or to its market.
 RUN_SETTINGS = {*DataConfig.FILES, "reading", "window", "timezone", "exchange", "hours", "stamped"}
+RUN_SETTINGS |= {"columns", "signals_known", "signals_lag"}
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,8 @@ def read_for(episodes: BarEpisodes, setup: BarSetup, file: Path, settings: Docum
     calendar = own.plain if trained.calendar else replace(own.plain, hours=trained.hours)
     table = tabulate(dataset, features)
     notes = cleaning_notes(dataset)
+    if features:
+        notes += features.check_new(dataset)
     return NewPrices(table, facts, calendar, notes, dataset.stale)
 
 

@@ -51,7 +51,7 @@ class BarPast:
 
     @property
     def regimes(self) -> int | None:
-        return self.features.state.regimes if self.features else None
+        return self.features.regimes if self.features else None
 
     def rows(self, span: Span) -> slice:
         """A span's rows of `table`. The agent learns from the training rows."""

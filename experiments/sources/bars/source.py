@@ -52,7 +52,9 @@ class BarSource:
         training, validation, test = spans
         if dataset.stale and dataset.bars["broken"].iloc[test].mean() > MOSTLY_BROKEN:
             raise ValueError(dataset.stale)
-        features = fit_features(recipe.features, dataset, training, validation) if recipe.features else None
+        features = None
+        if recipe.features or _data(recipe).has_signals:
+            features = fit_features(recipe.features, dataset, training, validation)
         table = tabulate(dataset, features)
         last_day = table.index[training][-1]
         env, facts = usual_settings(recipe, dataset.calendar, last_day, self.episodes.usual_bars)

@@ -150,7 +150,7 @@ def test_damage_anywhere_is_refused(case):
         with pytest.raises(ValueError, match="saved"):
             FittedFeatures.from_dict(damaged)
     with pytest.raises(ValueError, match="upgrade"):
-        FittedFeatures.from_dict(saved | {"version": 2})
+        FittedFeatures.from_dict(saved | {"version": 3})
 
 
 @pytest.mark.parametrize("extra", [{}, {"Volume": 0}])

@@ -1,0 +1,50 @@
+"""What the evidence on a run's signals changes in its training, and what its outputs say of them."""
+
+from collections.abc import Mapping
+
+from ...envs.core.bins import Bins
+from ..evaluation.results import Signal
+from ..features.evidence import Evidence
+from ..features.fitted import FittedFeatures
+
+DIRECTION_BINS = (9, 3)
+"""In a table, for the strongest signals of direction. Each bin shares the visits out further."""
+DIRECTION_REACH = 2.25
+"""In standard deviations."""
+OTHER_BINS = (3,)
+"""For the strongest signal of anything else."""
+
+
+def table_bins(evidence: Evidence) -> dict[str, Bins | int]:
+    """How a table cuts the signals. It has no room for one that tells nothing."""
+    direction = evidence.telling("direction")
+    others = [name for name, subjects in evidence.tells.items() if subjects and name not in direction]
+    bins: dict[str, Bins | int] = dict.fromkeys(evidence.tells, 1)
+    for name, count in zip(direction, DIRECTION_BINS, strict=False):
+        bins[name] = Bins(count=count, low=-DIRECTION_REACH, high=DIRECTION_REACH)
+    for name, count in zip(others, OTHER_BINS, strict=False):
+        bins[name] = Bins(count=count, low=-1.5, high=1.5)
+    return bins
+
+
+def signal_summaries(features: FittedFeatures, evidence: Evidence) -> dict[str, Signal]:
+    """What an evaluation says of each signal, by the user's name for it."""
+    summaries: dict[str, Signal] = {}
+    own = {column.observed_as: column for column in features.own}
+    for name in dict.fromkeys([*own, *evidence.tells]):
+        column = own.get(name)
+        summary = Signal(observed_as=None, tells=[])
+        if name in evidence.tells:
+            summary = Signal(observed_as=name, tells=list(evidence.tells[name]))
+        if column and column.leak:
+            summary["leak"] = column.leak
+        is_free = column and column.name not in evidence.tells
+        summaries[column.name if column and is_free else name] = summary
+    return summaries
+
+
+def as_observed(features: FittedFeatures | None, stated: Mapping[str, float]) -> dict[str, float]:
+    """Stated observations, with the user's own columns turned from their units into the agent's."""
+    columns = [column for column in features.own if not column.in_pca] if features else []
+    own = {column.observed_as: column for column in columns}
+    return {name: float(own[name].scaled(value)) if name in own else value for name, value in stated.items()}
