@@ -18,6 +18,7 @@ Tape = dict[str, Array]
 | `volatility` | annualised volatility of the price, as a share of it |
 | `volume` | shares that the market trades during step t; hidden |
 | `expected_volume` | the forecast of `volume`, known in advance |
+| `variance_share` | a session's slice's expected share of the day's variance, known in advance |
 | `liquidity` | divides temporary impact, 1 being normal; hidden |
 | `price_level` | multiplies temporary impact and the usual size of a move, 1 being the task's own price |
 | `implied_volatility`, `realised_volatility` | annualised; what options may be marked at |

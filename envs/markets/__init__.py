@@ -17,6 +17,7 @@ from .protocol import (
 from .registry import MARKETS, as_market, register_market
 from .replayed.history import Bootstrap, History, Mirrored
 from .replayed.paths import Paths
+from .replayed.pooled import Pooled
 from .replayed.sessions import Sessions
 from .simulated.brownian import ArithmeticBrownian, GeometricBrownian
 from .simulated.calibration import calibrate
@@ -46,6 +47,7 @@ __all__ = [
     "Merton",
     "Mirrored",
     "Paths",
+    "Pooled",
     "Regimes",
     "Replay",
     "RoughBergomi",

@@ -1,7 +1,6 @@
 """The trade that a trained agent would make now, for a stated position and the latest prices."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from ...envs.core.config import Config, unknown
 from ...envs.core.tape import Array
 from ...envs.markets.replayed.paths import checked
 from ...envs.policies import PolicyLike, as_policy
+from ..data.settings import GivenFiles, as_files
 from ..evaluation.lineup import line_up
 from ..evaluation.verdict import warnings_for_act
 from ..kit.acting import Acting, Decision, Moment, Question
@@ -25,7 +25,7 @@ def act(
     position: float,
     *,
     prices: Sequence[float] | None = None,
-    data: str | Path | None = None,
+    data: GivenFiles | None = None,
     settings: Mapping[str, object] | None = None,
     step: int | None = None,
     observe: Mapping[str, float] | None = None,
@@ -37,7 +37,8 @@ def act(
     Args:
         position: the shares held now.
         prices: the episode's prices so far, one for each step from its start.
-        data: in place of `prices`, a file that ends now, read with any `[data]` `settings`.
+        data: in place of `prices`, files that end now, read with any `[data]` `settings`. If they hold
+            several stocks, the setting `symbol` says which to trade.
         step: with `data`, the steps since the episode began. A session's follows from the time.
         observe: observations that prices cannot give, such as a signal, or `cost` in the prices' currency.
         policy: whose trade: the agent's, or that of another row of the evaluation.
@@ -46,7 +47,7 @@ def act(
     if (prices is None) == (data is None):
         raise ValueError("give either --prices or --data")
     kit = run.problem.kit
-    path = None if data is None else Path(data)
+    path = None if data is None else as_files(data)
     own = _checked_options(kit.acting, run.task(), options)
     question = Question(position, prices, path, dict(settings or {}), step, own)
     moment = kit.acting.moment(kit.source, run.problem.setup, question)

@@ -7,7 +7,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_origin
 
-from .options import add_set, set_tables, setting
+from .options import add_data, add_set, set_tables, setting
 
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--prices", type=float, nargs="+", metavar="PRICE", help="one per step, from the episode's start"
     )
-    parser.add_argument("--data", metavar="FILE", help="a price file that ends now")
+    add_data(parser, "a price file that ends now")
     add_set(parser, "data.dayfirst=true")
     parser.add_argument(
         "--step", type=int, metavar="N", help="with daily --data: steps since the episode began"

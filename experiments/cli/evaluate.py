@@ -4,12 +4,12 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .options import add_set, overrides, set_tables, shows_progress
+from .options import add_data, add_set, overrides, set_tables, shows_progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="DIR")
-    parser.add_argument("--data", metavar="FILE", help="new prices, with the features as fitted")
+    add_data(parser, "a file of new prices to score on")
     add_set(parser, "data.dayfirst=true, or env.pin.side=buy to hold a drawn term")
     parser.add_argument("--episodes", type=int, metavar="N")
     parser.add_argument("--seed", type=int, metavar="N")

@@ -49,6 +49,10 @@ def add_set(parser: ArgumentParser, example: str) -> None:
     )
 
 
+def add_data(parser: ArgumentParser, what: str) -> None:
+    parser.add_argument("--data", action="append", metavar="FILE", help=f"{what}, or a folder; repeatable")
+
+
 def add_workers(parser: ArgumentParser) -> None:
     parser.add_argument("--workers", type=int, metavar="N", help="jobs at once (default: one for each core)")
     parser.add_argument("--ray", metavar="ADDRESS", help="run on the Ray cluster at HOST:PORT, or auto")

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .options import add_set, overrides, shows_progress
+from .options import add_data, add_set, overrides, shows_progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,7 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--agent", metavar="KIND", help="mc, td, dqn, fitted-q, pathwise, ppo, sac, or one that you --import"
     )
-    parser.add_argument("--data", metavar="FILE", help="a price file to train and test on")
+    add_data(parser, "a price file to train and test on")
     parser.add_argument("--seed", type=int, metavar="N")
     parser.add_argument(
         "--twin", action="store_true", help="also train without the features, and say whether they help"

@@ -1,76 +1,101 @@
-"""A run's price file as clean bars on its market's calendar."""
+"""A run's price files as clean bars on their market's calendar."""
 
+import datetime
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from ... import preprocessing
 from ...preprocessing.calendar import Calendar, exchange_session
-from ...preprocessing.clock import bar_length, times_of
-from ...preprocessing.hours import in_words
+from ...preprocessing.cleaning.rows import rows_on
+from ...preprocessing.clock import times_of
+from ...preprocessing.reading.stocks import StockBars, each_stock
 from ...preprocessing.technical import realised_volatility
+from .calendars import read_calendars
 from .settings import CLEANING_KEYWORDS, DataConfig
 
-TELLING_SESSIONS = 3  # fewer sessions than this may all be partial, so they show no hours
+FEWEST_ROWS = 10
+"""Among several stocks, one with fewer rows shows neither its calendar nor its scales."""
+Day = str | datetime.date
 
 
-def read_bars(
-    path: Path, config: DataConfig, trained: Calendar | None, as_stamped: bool
-) -> tuple[pd.DataFrame, pd.DataFrame, Calendar]:
-    """The bars, the cleaner's findings, and the calendar of the file. See `load_dataset`."""
+class CleanBars(NamedTuple):
+    """One stock's bars, the cleaner's findings, and the calendar of its file."""
+
+    bars: pd.DataFrame
+    report: pd.DataFrame
+    calendar: Calendar
+
+
+def read_files(config: DataConfig) -> tuple[StockBars, list[str]]:
+    """The stocks as their files have them, and notes on what was left out or looks repeated."""
     keywords = config.keywords("file")
     if config.exchange and not config.timezone:
         keywords["timezone"] = exchange_session(config.exchange)[0]
-    bars = preprocessing.read_prices(path, **keywords)
-    try:
-        calendar = _own_calendar(bars, config) if trained is None else _continued(trained, bars, config)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    cleaning = config.model_dump(include=CLEANING_KEYWORDS, exclude_defaults=True)
-    if as_stamped:
-        bars, report = preprocessing.clean_prices(bars, **cleaning)
-    else:
-        bars, report = preprocessing.clean_prices(calendar.attach(bars), **cleaning)
-        bars = calendar.on_market_clock(bars)
-    bars = _adjusted(bars)
-    bars = bars.assign(price=bars["close"], realised_volatility=realised_volatility(bars, config.window))
-    return bars, report, calendar
+    read = preprocessing.read_stocks(config.files("file"), only=config.only, skip=config.skip, **keywords)
+    notes = [f"not read: {', '.join(read.unread)}"] if read.unread else []
+    kept = {symbol: bars for symbol, bars in read.bars.items() if len(bars) >= FEWEST_ROWS}
+    if kept and (short := [symbol for symbol in read.bars if symbol not in kept]):
+        notes.append(f"left out for having fewer than {FEWEST_ROWS} rows: {', '.join(short)}")
+        read = replace(read, bars=kept, origins={symbol: read.origins[symbol] for symbol in kept})
+    return read, notes + _copies(read.bars)
 
 
-def _own_calendar(bars: pd.DataFrame, config: DataConfig, zone: str | None = None) -> Calendar:
-    """The calendar that the training rows show."""
-    return Calendar.read(
-        bars,
-        rows=max(int(len(bars) * config.split[0]), 2),
-        exchange=config.exchange,
-        zone=zone,
-        hours=config.hours,
-        stamped=config.stamped,
-        days_per_year=config.days_per_year,
-    )
+def clean_bars(
+    read: StockBars, config: DataConfig, trained: Calendar | None, as_stamped: bool
+) -> dict[str, CleanBars]:
+    """Each stock is cleaned alone. See `load_stocks`."""
+    calendars = read_calendars(read, config, trained)
+    limits = config.model_dump(include=CLEANING_KEYWORDS, exclude_defaults=True)
+    real = _days_of_each(config.keep, "keep", read.bars)
+    false = _days_of_each(config.broken, "broken", read.bars)
+
+    def clean(symbol: str) -> CleanBars:
+        calendar = calendars[symbol]
+        cleaning = limits | {"keep": real[symbol], "broken": false[symbol]}
+        if as_stamped:
+            bars, report = preprocessing.clean_prices(read.bars[symbol], **cleaning)
+        else:
+            bars, report = preprocessing.clean_prices(calendar.attach(read.bars[symbol]), **cleaning)
+            bars = calendar.on_market_clock(bars)
+        bars = _adjusted(bars)
+        bars = bars.assign(price=bars["close"], realised_volatility=realised_volatility(bars, config.window))
+        return CleanBars(bars, report, calendar)
+
+    hint = 'A day of one stock alone follows its symbol, as in "AAPL 2000-09-29"'
+    return each_stock(read.origins, clean, hint)
 
 
-def _continued(trained: Calendar, bars: pd.DataFrame, config: DataConfig) -> Calendar:
-    """A trained run's year and hours, with the clock and stamps of a new file."""
-    if trained.zone is None and bars.attrs.get("timezone") == "UTC":
-        config = config.model_copy(update={"hours": None})  # they were on another clock
-    own = _own_calendar(bars, config)
-    if not (own.intraday and trained.intraday):
-        return replace(own, days_per_year=trained.days_per_year)
-    opening = trained.hours[0][0]
-    if own.hours[0][0] != opening and trained.zone not in (None, "UTC"):
-        own = _own_calendar(bars, config, trained.zone)
-    if own.session_dates(times_of(bars)).nunique() < TELLING_SESSIONS:
-        seconds = bar_length(times_of(bars)).total_seconds()
-        return replace(trained, bar_seconds=seconds, zone=own.zone, stamp_zone=own.stamp_zone)
-    if own.hours[0][0] != opening:
-        raise ValueError(
-            f"its sessions are {in_words(own.hours)}, and the run's are {in_words(trained.hours)}; give the "
-            "market's clock as data.timezone or, if the hours are the same, give them as data.hours"
-        )
-    closing_print = own.closing_print and own.hours == trained.hours
-    return replace(own, hours=trained.hours, days_per_year=trained.days_per_year, closing_print=closing_print)
+def _days_of_each(
+    entries: tuple[Day, ...], keyword: str, stocks: Mapping[str, pd.DataFrame]
+) -> dict[str, list[Day]]:
+    """The days of `keep` or `broken` by stock. One that follows no symbol is for all that have it."""
+    days: dict[str, list[Day]] = {symbol: [] for symbol in stocks}
+    for entry in entries:
+        named = [symbol for symbol in stocks if str(entry).upper().startswith(f"{symbol.upper()} ")]
+        if named:
+            symbol = max(named, key=len)
+            days[symbol].append(str(entry)[len(symbol) :].strip())
+            continue
+        having = [symbol for symbol, bars in stocks.items() if rows_on(times_of(bars), entry).any()]
+        if not having:
+            raise ValueError(f"{keyword} names {entry!r}, but no bar has that day or time")
+        for symbol in having:
+            days[symbol].append(entry)
+    return days
+
+
+def _copies(stocks: Mapping[str, pd.DataFrame]) -> list[str]:
+    """A note on the stocks that have the very closes of another."""
+    first_with: dict[int, str] = {}
+    copies = []
+    for symbol, bars in stocks.items():
+        original = first_with.setdefault(hash(bars["close"].to_numpy().tobytes()), symbol)
+        if original != symbol:
+            copies.append(f"{symbol} as {original}")
+    return [f"counted twice, with the same prices: {', '.join(copies)}"] if copies else []
 
 
 def _adjusted(bars: pd.DataFrame) -> pd.DataFrame:

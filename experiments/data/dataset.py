@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from ... import preprocessing
 from .settings import DataConfig
@@ -17,11 +16,14 @@ if TYPE_CHECKING:
 
     from ...preprocessing.calendar import Calendar
     from ...preprocessing.sentiment import SentimentDictionary
+    from .bars import CleanBars
+    from .signal_files import SignalFile
+    from .timeline import Spans, Timeline
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Clean bars, stamped by their start on the market's clock, with whatever else the features draw on.
+    """One stock's clean bars, stamped by their start on the market's clock, and all else that features use.
 
     | Column of `bars` | Meaning |
     |---|---|
@@ -34,11 +36,12 @@ class Dataset:
     | `broken` | no episode may span this row |
     """
 
+    symbol: str
     bars: pd.DataFrame
     report: pd.DataFrame
-    sha256: str
+    sha256: str  # of all the run's files
     calendar: Calendar  # of the file as it was stamped
-    spans: tuple[slice, slice, slice]  # training, validation and test rows
+    spans: Spans  # rows of `bars`, which may be none for a stock that is one of many
     yields: pd.DataFrame | None = None  # on the bars' index, as last known
     news: pd.Series | None = None  # headlines by their own dates
     labelled: pd.DataFrame | None = None  # `text`, `label` and `category`
@@ -49,25 +52,82 @@ class Dataset:
     def intraday(self) -> bool:
         return self.calendar.intraday
 
-    def split_at(self, row: int) -> int:
-        """The first row of the session that holds `row`."""
-        firsts = _session_starts(self.bars, self.calendar)
-        return int(firsts[np.searchsorted(firsts, row, side="right") - 1])
+
+@dataclass(frozen=True, eq=False)
+class Stocks:
+    """One stock or many, split at the same dates.
+
+    Attributes:
+        datasets: by symbol.
+        origins: for messages, each stock's file.
+        timeline: the times of all their bars.
+        spans: of the timeline.
+        notes: on what was not read, or looks repeated.
+    """
+
+    datasets: dict[str, Dataset]
+    origins: dict[str, str]
+    timeline: Timeline
+    spans: Spans
+    notes: list[str]
+
+    @property
+    def first(self) -> Dataset:
+        """A stock to ask for what all share, such as the market's hours."""
+        return next(iter(self.datasets.values()))
+
+    def named(self, symbol: str) -> Stocks:
+        """The only stock, under this symbol."""
+        origin = self.origins[self.first.symbol]
+        return replace(self, datasets={symbol: replace(self.first, symbol=symbol)}, origins={symbol: origin})
+
+    def split(self, spans: Sequence[slice]) -> Stocks:
+        """The same stocks with these training, validation and test spans of the timeline."""
+        training, validation, test = spans
+        datasets = {
+            symbol: replace(dataset, spans=self.timeline.rows_in(spans, dataset.bars))
+            for symbol, dataset in self.datasets.items()
+        }
+        return replace(self, datasets=datasets, spans=(training, validation, test))
 
 
-def load_dataset(config: DataConfig, trained: Calendar | None = None, *, as_stamped: bool = False) -> Dataset:
+def load_stocks(config: DataConfig, trained: Calendar | None = None, *, as_stamped: bool = False) -> Stocks:
     """Read, clean, join and split the files of `config`.
 
     Args:
         trained: the calendar of the run that these are new prices for. None reads one from the training rows.
         as_stamped: keep the file's stamps, and annualise by counting them, as runs of format 1 do.
     """
+    from .bars import clean_bars, read_files
+    from .signal_files import read_signal_files
+    from .timeline import Timeline, split
+
+    read, notes = read_files(config)
+    clean = clean_bars(read, config, trained, as_stamped)
+    signals = read_signal_files(config)
+    joined = [_with_side_files(symbol, own, config, signals) for symbol, own in clean.items()]
+    sha256 = _sha256(config, read.files)
+    datasets = {dataset.symbol: replace(dataset, sha256=sha256) for dataset in joined}
+    timeline = Timeline.of([dataset.bars for dataset in datasets.values()])
+    spans = split(timeline, next(iter(clean.values())).calendar, config.split)
+    return Stocks(datasets, read.origins, timeline, spans, notes).split(spans)
+
+
+def load_dataset(config: DataConfig) -> Dataset:
+    """`load_stocks`, for files that hold one stock."""
+    stocks = load_stocks(config)
+    if len(stocks.datasets) > 1:
+        raise ValueError(f"the data holds {len(stocks.datasets)} stocks; name one in data.only")
+    return stocks.first
+
+
+def _with_side_files(symbol: str, clean: CleanBars, config: DataConfig, signals: list[SignalFile]) -> Dataset:
+    """A stock's dataset, not yet hashed or split."""
     from ...preprocessing.cleaning.report import combine
     from . import side_files, signal_files
-    from .bars import read_bars
 
     paths = config.paths()
-    bars, report, calendar = read_bars(paths["file"], config, trained, as_stamped)
+    bars, report, calendar = clean
     found = [report]
     stale = yields = news = labelled = dictionary = None
     if path := paths.get("implied_volatility"):
@@ -84,40 +144,18 @@ def load_dataset(config: DataConfig, trained: Calendar | None = None, *, as_stam
     if path := paths.get("dictionary"):
         dictionary = preprocessing.SentimentDictionary.loughran_mcdonald(path)
     if config.has_signals:
-        files = signal_files.read_signal_files(config)
-        symbol = config.symbol if isinstance(config.symbol, str) else paths["file"].stem
-        bars, report = signal_files.with_signals(bars, calendar, files, config, symbol)
+        bars, report = signal_files.with_signals(bars, calendar, signals, config, symbol)
         found.append(report)
-    spans = _spans(bars, calendar, config.split)
+    spans = (slice(0, len(bars)), slice(0, 0), slice(0, 0))
     return Dataset(
-        bars, combine(found), _sha256(paths), calendar, spans, yields, news, labelled, dictionary, stale
+        symbol, bars, combine(found), "", calendar, spans, yields, news, labelled, dictionary, stale
     )
 
 
-def _session_starts(bars: pd.DataFrame, calendar: Calendar) -> np.ndarray:
-    """The first row of each session."""
-    from ...preprocessing.clock import times_of
-
-    return np.flatnonzero(~calendar.plain.session_dates(times_of(bars)).duplicated())
-
-
-def _spans(bars: pd.DataFrame, calendar: Calendar, shares: tuple[float, ...]) -> tuple[slice, slice, slice]:
-    if not calendar.intraday:
-        return preprocessing.spans(len(bars), shares)
-    firsts = _session_starts(bars, calendar).tolist()
-    try:
-        days = preprocessing.spans(len(firsts), shares)
-    except ValueError as error:
-        raise ValueError(
-            f"intraday bars are split by whole days, and there are {len(firsts)}: {error}"
-        ) from None
-    edges = [*firsts, len(bars)]
-    train, validation, test = (slice(edges[span.start], edges[span.stop]) for span in days)
-    return train, validation, test
-
-
-def _sha256(paths: dict[str, Path]) -> str:
+def _sha256(config: DataConfig, prices: list[Path]) -> str:
     """One file's own hash, or for several the hash of their fields and hashes."""
+    paths = {f"file {path.name}": path for path in prices} if len(prices) > 1 else {"file": prices[0]}
+    paths |= {key: path for key, path in config.paths().items() if path not in config.files("file")}
     digests = {}
     for name, path in paths.items():
         with path.open("rb") as file:

@@ -29,11 +29,8 @@ def as_files(given: GivenFiles) -> Files:
     return Path(given[0]) if len(given) == 1 else tuple(map(Path, given))
 
 
-def as_setting(files: Files) -> str | tuple[str, ...]:
-    """The absolute paths, as `data.file` holds them."""
-    if isinstance(files, Path):
-        return str(files.expanduser().resolve())
-    return tuple(str(file.expanduser().resolve()) for file in files)
+def each_path(files: Files) -> tuple[Path, ...]:
+    return (files,) if isinstance(files, Path) else files
 
 
 def one_path(files: Files) -> Path:

@@ -122,4 +122,5 @@ class Evaluation(Scores):
     signals: NotRequired[dict[str, Signal]]
     twin: NotRequired[TwinGap]
     folds: NotRequired[list[Fold]]
+    stocks: NotRequired[dict[str, Scores]]
     alternatives: NotRequired[dict[str, Scores]]

@@ -3,6 +3,7 @@
 from ..kit.columns import Columns
 from ..rows import AGENT
 from ..tasks.registry import kit_for
+from .by_stock import cells_by_stock
 from .formatting import interval, number, scale_of
 from .results import Evaluation, Row, figures_of
 
@@ -11,12 +12,14 @@ LEAST_SCALE = 10
 
 
 def table_lines(result: Evaluation) -> list[str]:
-    """A heading, a row for each policy from best to worst, and any folds."""
+    """A heading, a row for each policy from best to worst, and any stocks and folds."""
     lines = []
     for name, cells in cells_by_policy(result).items():
         label = f"agent ({result['agent']})" if name == AGENT else name
         lines.append({"policy": label} | cells)
-    return [*heading(result), "", *aligned(lines), "", *_folds(result)]
+    stocks = cells_by_stock(result)
+    by_stock = [*aligned(stocks), ""] if stocks else []
+    return [*heading(result), "", *aligned(lines), "", *by_stock, *_folds(result)]
 
 
 def cells_by_policy(result: Evaluation) -> dict[str, dict[str, str]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar, Generic
 
 import numpy as np
@@ -14,6 +13,7 @@ from ...envs.core.tape import Array, Tape
 from ...envs.markets import observed_columns
 from ...envs.markets.replayed.paths import checked
 from ...storage.envelope import Document
+from ..data.settings import Files
 from ..sources.protocol import Latest, ReadsLatest, Setup, Source, checked_step
 from .answer import Answer
 
@@ -32,7 +32,7 @@ class Question(Generic[Asked]):
 
     position: float
     prices: Sequence[float] | None
-    data: Path | None
+    data: Files | None
     settings: Document
     step: int | None
     options: Asked

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from ...storage.envelope import Document
+from ..evaluation.by_stock import cells_by_stock
 from ..evaluation.formatting import interval, scale_of
 from ..evaluation.results import Evaluation
 from ..evaluation.stored import is_current
@@ -74,6 +75,7 @@ def evaluation_page(
         y_in_words=y_in_words(result),
         findings=findings,
         qualifications=qualifications(result),
+        stocks=cells_by_stock(result),
         sections=sections,
         settings=_as_text(settings),
         scale=scale_of(result),

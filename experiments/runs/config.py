@@ -177,10 +177,16 @@ def _anchored(settings: Document, folder: Path) -> Document:
     data = settings.get("data")
     if not isinstance(data, dict):
         return settings
-    files = {key: path for key, path in data.items() if key in file_keys() and isinstance(path, str | Path)}
-    return settings | {
-        "data": data | {key: str((folder / Path(path).expanduser()).resolve()) for key, path in files.items()}
-    }
+    files = {key: absolute(path, folder) for key, path in data.items() if key in file_keys()}
+    return settings | {"data": data | files}
+
+
+def absolute(given: object, folder: Path) -> object:
+    """A path, or each of a list. A list of one is that path, and anything else is left to be refused."""
+    if isinstance(given, list | tuple):
+        paths = [absolute(path, folder) for path in given]
+        return paths[0] if len(paths) == 1 else paths
+    return str((folder / Path(given).expanduser()).resolve()) if isinstance(given, str | Path) else given
 
 
 def _with_model_anchored(settings: Document, folder: Path) -> Document:

@@ -1,7 +1,6 @@
 """Score a run's agent beside its fallback, the baselines and the optimum, on the same held-out episodes."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from ...agents import Agent, FallsBack
@@ -11,12 +10,14 @@ from ...envs.core.tape import Array
 from ...envs.markets import Replay, offered
 from ...envs.policies import PolicyLike
 from ...envs.rollout import Episodes
+from ..data.settings import GivenFiles, as_files
+from ..evaluation.by_stock import score_stocks
 from ..evaluation.lineup import Lineup, line_up
 from ..evaluation.results import Evaluation, Scores
 from ..evaluation.scoring import Played, play_all, score
 from ..evaluation.verdict import MOSTLY
 from ..rows import AGENT, FALLBACK, TWIN
-from ..sources.protocol import About, HasGroups, Span
+from ..sources.protocol import About, HasGroups, HasSymbols, Span
 from .config import MAX_EPISODES, RunConfig
 from .problem import Problem
 from .run import Run
@@ -36,6 +37,8 @@ class Contest(NamedTuple):
     played: dict[str, Played]
     groups: Array | None
     """A label for each episode, if the market says which move together."""
+    symbols: Array | None = None
+    """The stock of each episode, if the market has several."""
 
     @property
     def unvisited(self) -> float | None:
@@ -46,7 +49,7 @@ class Contest(NamedTuple):
 def evaluate(
     run: Run,
     *,
-    data: str | Path | None = None,
+    data: GivenFiles | None = None,
     settings: Mapping[str, object] | None = None,
     episodes: int | None = None,
     seed: int | None = None,
@@ -58,8 +61,8 @@ def evaluate(
 
     Args:
         run: a trained run.
-        data: a new price file, whose features are computed as they were fitted.
-        settings: `[data]` settings that say how to read it.
+        data: new price files or folders, whose features are computed as they were fitted.
+        settings: `[data]` settings that say how to read them.
         episodes: how many to play. By default all of a history's, or the run's own count of simulated ones.
         seed: picks the simulated paths; by default the run's.
         span: the part of a history to play.
@@ -72,7 +75,7 @@ def evaluate(
         raise ValueError(f"seed must be from 0 up, not {seed}")
     check_episodes(episodes)
     if data:
-        task, about = run.problem.kit.source.task_on(run.problem.setup, Path(data), dict(settings or {}))
+        task, about = run.problem.kit.source.task_on(run.problem.setup, as_files(data), dict(settings or {}))
     else:
         task = run.task(span)
         about = run.problem.about(span)
@@ -100,7 +103,9 @@ def hold_contest(run: Run, episodes: Episodes, only: Sequence[str] | None = None
         own[TWIN] = Blinkered(run.twin, episodes.task.observation_names)
     lineup = line_up(episodes.task, own, run.problem.fitted.tuned, only)
     played = play_all(episodes, lineup.policies, repeatable=is_repeatable(run.agent))
-    return Contest(episodes.task, lineup, played, groups_of(episodes))
+    stocks = offered(episodes.task.market, HasSymbols)
+    symbols = stocks.symbols[: episodes.count] if stocks else None
+    return Contest(episodes.task, lineup, played, groups_of(episodes), symbols)
 
 
 def has_learned(agent: Agent, contest: Contest) -> bool:
@@ -130,6 +135,8 @@ def judge(problem: Problem, contest: Contest, about: About) -> Evaluation:
         result["signals"] = signals
     if TWIN in result["policies"] and (gap := result["policies"][TWIN].get("agent_gap")):
         result["twin"] = {"without": list(problem.twin.hidden), **gap}
+    if contest.symbols is not None:
+        result["stocks"] = score_stocks(contest.task, contest.played, contest.symbols, contest.groups)
     return result
 
 

@@ -48,7 +48,7 @@ def _from_version_1(content: Document) -> Document:
             probe = draw(as_market(env["market"]), Clock(*_clock_settings(content)), 1, default_rng(0))
             env = kit.restore(env, probe)
         return content | {"fitted": {"env": env, "state": old.get("features"), "tuned": old["tuned"]}}
-    past = {key: old[key] for key in SavedBars.model_fields}
+    past = {key: old[key] for key in SavedBars.model_fields if key in old}
     past["facts"] = facts_from_version_1(old["facts"])
     return content | {"fitted": {"env": kit.restore(env, ()), "tuned": old["tuned"]}, "past": past}
 

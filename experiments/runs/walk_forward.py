@@ -6,6 +6,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ...agents.streams import TEST, stream
+from ...envs.core.tape import Array
 from ...envs.rollout import Episodes
 from ..evaluation.results import Evaluation, Fold
 from ..evaluation.scoring import Played, score
@@ -69,8 +70,13 @@ def _pooled(contests: list[Contest]) -> Contest:
     first = contests[0]
     names = [name for name in first.played if all(name in contest.played for contest in contests)]
     played = {name: Played.join([_at_penalty_of(first, each, name) for each in contests]) for name in names}
-    labels = [contest.groups for contest in contests if contest.groups is not None]
-    return first._replace(played=played, groups=np.concatenate(labels) if labels else None)
+    groups = _joined([contest.groups for contest in contests])
+    return first._replace(played=played, groups=groups, symbols=_joined([each.symbols for each in contests]))
+
+
+def _joined(labels: list[Array | None]) -> Array | None:
+    given = [each for each in labels if each is not None]
+    return np.concatenate(given) if given else None
 
 
 def _at_penalty_of(first: Contest, contest: Contest, name: str) -> Played:

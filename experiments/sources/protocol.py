@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -27,7 +26,7 @@ from ...envs.core.config import Config
 from ...envs.core.tape import Array, Tape
 from ...envs.markets import Market, Replay
 from ...storage.envelope import Document
-from ..data.settings import DataFiles
+from ..data.settings import DataFiles, Files
 from ..features.settings import FeatureConfig
 
 if TYPE_CHECKING:
@@ -145,7 +144,7 @@ class Source(Protocol):
         """A past from what a run folder kept of it, with no file read."""
         ...
 
-    def task_on(self, setup: Setup, path: Path, settings: Document) -> tuple[Task, About]:
+    def task_on(self, setup: Setup, files: Files, settings: Document) -> tuple[Task, About]:
         """For `evaluate --data`: the task on new data, read with these `[data]` settings."""
         ...
 
@@ -166,18 +165,27 @@ class WalksForward(Protocol):
 
 
 class Latest(NamedTuple):
-    """One whole episode at the user's own prices, of which only the rows up to `step` are real."""
+    """One whole episode at the user's own prices, of which only the rows up to `step` are real.
+
+    Attributes:
+        share_scale: the tape's shares for each real share. It is not 1 where many stocks share one scale.
+        symbol: which of those stocks this is.
+        edges: for a session, the times that bound its slices, on the market's clock.
+    """
 
     tape: Tape
     step: int
     notes: list[str]
+    share_scale: float = 1.0
+    symbol: str | None = None
+    edges: pd.DatetimeIndex | None = None
 
 
 @runtime_checkable
 class ReadsLatest(Protocol):
     """A source that allows `act --data`."""
 
-    def latest(self, setup: Setup, path: Path, settings: Document, step: int | None) -> Latest:
+    def latest(self, setup: Setup, files: Files, settings: Document, step: int | None) -> Latest:
         """The episode that the data's last rows begin."""
         ...
 
@@ -225,6 +233,16 @@ class HasGroups(Protocol):
     @property
     def groups(self) -> Array:
         """A label for each row, such as its day. Spans share no label."""
+        ...
+
+
+@runtime_checkable
+class HasSymbols(Protocol):
+    """A replayed market of several stocks, each of which then gets its own scores too."""
+
+    @property
+    def symbols(self) -> Array:
+        """The stock of each row."""
         ...
 
 

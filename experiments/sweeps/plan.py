@@ -15,7 +15,7 @@ from ...envs import TASKS
 from ...envs.core.config import Config
 from ...storage.envelope import Document, digest
 from ..imports import UserModule
-from ..runs.config import RunConfig, read_config, read_toml
+from ..runs.config import RunConfig, absolute, read_config, read_toml
 from ..tasks.registry import file_keys
 from .results import Values
 from .trial import Trial
@@ -135,8 +135,8 @@ class Plan:
         given = sorted((values | dotted(self.sweep.set)).items(), key=lambda item: item[0].count("."))
         overrides = dotted(dict(given))
         for key in (f"data.{name}" for name in file_keys()):
-            if isinstance(overrides.get(key), str):
-                overrides[key] = self._folder / Path(overrides[key]).expanduser()
+            if key in overrides:
+                overrides[key] = absolute(overrides[key], self._folder)
         return overrides
 
     def _hash(self, path: str) -> str:
@@ -164,7 +164,7 @@ def _given_paths(config: RunConfig) -> dict[str, str]:
     if config.data is None:
         return {}
     fields = dict(config.data)
-    return {name: str(path) for name, path in config.data.paths().items() if fields[name]}
+    return {name: str(path) for name, path in config.data.paths().items() if fields[name.partition(" ")[0]]}
 
 
 def _sha256(content: bytes) -> str:

@@ -46,7 +46,7 @@ class Trial:
     config: Document
     """Plain data, since it may name classes that a worker has yet to import."""
     paths: dict[str, str]
-    """The user's data files or folders, by their field of `[data]`."""
+    """The user's data files or folders, by their keys in `DataFiles.paths`."""
     inputs: list[str]
     """Every file at or under those paths."""
 
@@ -76,7 +76,7 @@ class Trial:
                     target.write_bytes(files[file])
             copies[field] = str(copy)
         try:
-            past = config.kit.source.fit(replace(config.recipe, data=config.data.model_copy(update=copies)))
+            past = config.kit.source.fit(replace(config.recipe, data=config.data.moved(copies)))
         except ValueError as error:
             message = str(error)
             for field, copy in copies.items():

@@ -17,13 +17,18 @@ WIDEST_RANGE = 2
 """No bar reaches this multiple of its open, its close and the close before, or this fraction of them."""
 
 
+def rows_on(times: pd.DatetimeIndex, day: str | date) -> np.ndarray:
+    """A mask of the rows on a day, or at a time."""
+    stamp = pd.Timestamp(pd.to_datetime(day, errors="coerce")).tz_localize(None)
+    local = times.tz_localize(None)
+    return (local == stamp) | (local.normalize() == stamp)
+
+
 def named_rows(times: pd.DatetimeIndex, days: Days, keyword: str) -> np.ndarray:
     """A mask of the rows on the given days or at the given times. `keyword` names the setting in errors."""
     named = np.zeros(len(times), bool)
     for entry in [days] if isinstance(days, str | date) else days:
-        stamp = pd.Timestamp(pd.to_datetime(entry, errors="coerce")).tz_localize(None)
-        local = times.tz_localize(None)
-        rows = (local == stamp) | (local.normalize() == stamp)
+        rows = rows_on(times, entry)
         if not rows.any():
             raise ValueError(f"{keyword} names {entry!r}, but no bar has that day or time")
         named |= rows

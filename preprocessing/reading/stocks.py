@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
@@ -18,6 +18,8 @@ _ENDINGS = re.compile(r"(\.(csv|tsv|txt|dat|xlsx?|xlsm|xlsb|ods|parquet|pq|gz|bz
 _NO_DATA = re.compile(r"\..*|~\$.*|thumbs\.db|desktop\.ini|(readme|licen[cs]e)\b.*|.*\.md", re.I)
 """Hidden files, those that Excel and Windows leave behind, and a folder's own documents."""
 SHOWN_FAULTS = 10
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +83,7 @@ def read_stocks(
         except ValueError as error:
             faults.append(str(error))
         read.append(file)
-    if faults and len(files) > 1:
-        faults[-1] += "\nTo leave a file out, name it in skip (data.skip in a run)"
-    refuse_all(faults)
+    _refuse_all(faults, "To leave a file out, name it in skip (data.skip in a run)" if len(files) > 1 else "")
     choice.check_all_found()
     if not pieces:
         raise ValueError("only and skip leave no stock to read")
@@ -92,13 +92,33 @@ def read_stocks(
     return StockBars(bars, {stock.symbol: stock.origin for stock in stocks}, read, unread + choice.skipped)
 
 
-def refuse_all(faults: Sequence[str]) -> None:
+def each_stock(origins: Mapping[str, str], work: Callable[[str], T], hint: str = "") -> dict[str, T]:
+    """``work(symbol)`` for each stock. Any ``ValueError`` is raised at the end, after that stock's origin.
+
+    Args:
+        origins: as ``StockBars`` has them.
+        work: what to do.
+        hint: a last line for the message, if there are several stocks.
+    """
+    results = {}
+    faults = []
+    for symbol, origin in origins.items():
+        try:
+            results[symbol] = work(symbol)
+        except ValueError as error:
+            faults.append(f"{origin}: {error}")
+    _refuse_all(faults, hint if len(origins) > 1 else "")
+    return results
+
+
+def _refuse_all(faults: Sequence[str], hint: str) -> None:
     """Raise one ``ValueError`` for any faults, so that a folder is not mended one run at a time."""
-    shown = list(faults)
+    if not faults:
+        return
+    lines = list(faults[:SHOWN_FAULTS])
     if len(faults) > SHOWN_FAULTS:
-        shown[SHOWN_FAULTS - 1 : -1] = [f"and {len(faults) - SHOWN_FAULTS} more, and last"]
-    if shown:
-        raise ValueError("\n".join(shown))
+        lines.append(f"and {len(faults) - SHOWN_FAULTS} more")
+    raise ValueError("\n".join([*lines, hint]).rstrip())
 
 
 def symbol_of(file: Path) -> str:

@@ -1,7 +1,8 @@
 """Markets made of a table of past bars: its windows as they happened, or resampled in blocks."""
 
+import copy
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -75,9 +76,33 @@ class History(Replay):
         self.overlap = span
         self.observed = tuple(observed)
         self.rescale = rescale
-        self.reference_price = reference_price
         self.shuffle = shuffle
+        self.days = bars.index.to_numpy()[self.starts]
+        """The label of each window's first row, such as its date."""
         self._quoted = bars["quoted_price"].to_numpy(float) if "quoted_price" in bars else None
+        self._reference = np.full(len(bars), reference_price) if reference_price else None
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The windows of several stocks that have the same columns and settings, one stock after another."""
+        whole = copy.copy(parts[0])
+        lengths = [len(part.columns["price"]) for part in parts]
+        offsets = np.cumsum([0, *lengths[:-1]])
+        whole.columns = {
+            name: np.concatenate([part.columns[name] for part in parts]) for name in whole.columns
+        }
+        whole.sound = np.concatenate([np.append(part.sound, False) for part in parts])[:-1]
+        whole.starts = np.concatenate(
+            [part.starts + offset for part, offset in zip(parts, offsets, strict=True)]
+        )
+        whole.days = np.concatenate([part.days for part in parts])
+        whole.rows = len(whole.starts)
+        whole.left_out = sum(part.left_out for part in parts)
+        quoted = [part.columns["price"] if part._quoted is None else part._quoted for part in parts]
+        whole._quoted = np.concatenate(quoted)
+        references = [part._reference for part in parts if part._reference is not None]
+        whole._reference = np.concatenate(references) if references else None
+        return whole
 
     def take(self, clock: Clock, rows: Array) -> Tape:
         where = self.starts[rows] + self.every * np.arange(self.steps + 1)[:, None]
@@ -92,8 +117,8 @@ class History(Replay):
             price = price / price[0] * self.rescale
         elif self._quoted is not None:
             price = price / price[0] * self._quoted[where[0]]
-        if self.reference_price:
-            tape |= impact_level(price[:1], self.reference_price)
+        if self._reference is not None:
+            tape |= impact_level(price[:1], self._reference[where[0]])
         return tape | {"price": price}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...core.layout import BOUND
-from ...core.tape import Array, Clock, Tape
+from ...core.tape import Array, Clock, Numbers, Tape
 from ..protocol import Replay
 
 _POSITIVE = ("volume", "expected_volume", "liquidity", "price_level")
@@ -44,7 +44,7 @@ class Paths(Replay):
         }
 
 
-def impact_level(first_price: Array, reference_price: float) -> Tape:
+def impact_level(first_price: Array, reference_price: Numbers) -> Tape:
     """The column that keeps temporary impact, stated at `reference_price`, in proportion to the price."""
     return {"price_level": first_price / reference_price}
 

@@ -34,6 +34,7 @@ class Sessions(Paths):
             earlier than the one before is on the next day.
         profile: the expected volume of each slice. By default each day expects the mean of the days before
             it, and the first makes no episode.
+        variance_share: each slice's expected share of the day's variance, which becomes that column.
         lead: how many first bars make no episode: they only tell the next day its features.
         rescale: the price that every day starts at. None keeps the day's own.
         reference_price: the price at which impact is stated, so that it follows each day's price.
@@ -56,6 +57,7 @@ class Sessions(Paths):
         hours: tuple[str, str] | Sequence[tuple[str, str]] = ("09:30", "16:00"),
         observed: Sequence[str] = (),
         profile: ArrayLike | None = None,
+        variance_share: ArrayLike | None = None,
         lead: int = 0,
         rescale: float | None = None,
         reference_price: float | None = None,
@@ -124,6 +126,8 @@ class Sessions(Paths):
             expected = _means_of_earlier(sliced[whole]) if profile is None else self.profile[None]
             columns |= _volume_columns(sliced[good], expected)
             observed = [*observed, "volume_surprise"]
+        if variance_share is not None:
+            columns["variance_share"] = np.pad(variance_share, (0, 1), "edge")
         price = price[good] if rescale is None else price[good] / price[good, :1] * rescale
         if reference_price:
             columns |= impact_level(np.broadcast_to(price[:, :1], price.shape), reference_price)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic
 from typing_extensions import TypeVar
 
 from ....envs import TASKS, Task
-from ....envs.markets import History, Market, Mirrored, Replay, Sessions, Unobserved, calibrate
+from ....envs.markets import History, Market, Mirrored, Pooled, Replay, Sessions, Unobserved, calibrate
 from ....storage.envelope import Document
 from .facts import Facts
 from .settings import HistoryConfig
@@ -16,23 +16,40 @@ from .settings import HistoryConfig
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ....preprocessing.calendar import Calendar
     from ...data.dataset import Dataset
-    from ...features.fitted import FittedFeatures
 
 TaskType = TypeVar("TaskType", bound=Task, default=Any)
 
 OPTIONAL_BARS = ("volume", "realised_volatility", "implied_volatility")
 """A market gets these only if its task asks for them."""
 BARS = ("price", "quoted_price", "open", "broken", *OPTIONAL_BARS)
+USUAL_VOLUME_BARS = 20
+"""A daily bar's volume is judged against the mean of so many before it."""
+FEWEST_SCALE_BARS = 20
+"""Scales on daily or longer bars come from the last year of rows, or from so many if a year has fewer."""
+
+Episodes = History | Sessions | Pooled
+"""The episodes of one stock, or of many."""
 
 
-def tabulate(dataset: Dataset, features: FittedFeatures | None) -> pd.DataFrame:
+def tabulate(dataset: Dataset, features: pd.DataFrame | None) -> pd.DataFrame:
     """The bars' columns that markets read, then the features."""
     table = dataset.bars.filter(BARS)
     if features is not None:
-        table = table.assign(**{str(name): column for name, column in features.transform(dataset).items()})
+        table = table.assign(**{str(name): column for name, column in features.items()})
     table.attrs = {}
     return table
+
+
+def scale_days(rows: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
+    """Those of the training `rows` that say how much a stock moves and trades, each labelled by its day."""
+    from ....preprocessing.clock import times_of
+
+    if not calendar.intraday:
+        return rows.iloc[-max(round(calendar.bars_per_year), FEWEST_SCALE_BARS) :]
+    times = times_of(rows)
+    return rows.set_axis(calendar.session_dates(times))[calendar.in_hours(times)]
 
 
 def quoted_prices(table: pd.DataFrame) -> pd.Series:
@@ -78,11 +95,25 @@ class BarEpisodes(Generic[TaskType]):
             return env, facts
         return env, replace(facts, spot=how.spot, in_currency=True)
 
+    def pooled(
+        self, given: Document, env: Document, facts: Facts, how: HistoryConfig
+    ) -> tuple[Document, Facts]:
+        """What the typical stock's `env` and `facts` become among others. `given` is the user's env."""
+        return env, facts
+
+    def suits_any_stock(self, env: Document) -> bool:
+        """Whether the terms are relative to a stock's own scales, so that another's file must be measured."""
+        return False
+
+    def scaled(self, env: Document, facts: Facts, rows: pd.DataFrame) -> Facts:
+        """Another stock's facts, from the typical one's and the `rows` of its own that give its scales."""
+        return facts
+
     def columns(self, table: pd.DataFrame, env: Document, facts: Facts) -> pd.DataFrame:
         """The table with only the columns that the task's market should write."""
         return table.drop(columns=list(OPTIONAL_BARS), errors="ignore")
 
-    def resampled(self, replay: History | Sessions, how: HistoryConfig) -> Market | Replay:
+    def resampled(self, replay: Episodes, how: HistoryConfig) -> Market | Replay:
         """Many episodes made of a few real ones."""
         return Mirrored(replay)
 
@@ -106,7 +137,7 @@ class BarEpisodes(Generic[TaskType]):
         observed = [name for name in table.columns if name not in BARS]
         table = self.columns(table, env, facts)
         rescale = None if facts.real_prices else facts.spot
-        reference = facts.spot if facts.proportional_impact else None
+        reference = facts.spot / facts.relative_volatility if facts.proportional_impact else None
         if not facts.intraday:
             every = bars_per_step(env, facts)
             return History(
@@ -130,6 +161,7 @@ class BarEpisodes(Generic[TaskType]):
             hours=facts.hours,
             observed=observed,
             profile=facts.profile,
+            variance_share=facts.variance_share,
             lead=lead,
             rescale=rescale,
             reference_price=reference,
@@ -138,13 +170,15 @@ class BarEpisodes(Generic[TaskType]):
         )
 
     def learning_market(
-        self, replay: History | Sessions, train: pd.DataFrame, env: Document, facts: Facts, how: HistoryConfig
+        self, replay: Episodes, train: pd.DataFrame, env: Document, facts: Facts, how: HistoryConfig
     ) -> Market | Replay:
         """What the agent practises on. Real episodes are few and soon memorised, so they are resampled."""
         if how.training == "replay":
             return replay.shuffled()
         if how.training == "resampled":
             return self.resampled(replay, how)
+        if isinstance(replay, Pooled):
+            raise ValueError(f"history.training={how.training!r} is calibrated to one stock, and not to many")
         is_daily = facts.calendar.days_per_bar == 1 if facts.calendar else not facts.intraday
         if replay.observed or not is_daily or "implied_volatility" in self.columns(train, env, facts):
             raise ValueError(

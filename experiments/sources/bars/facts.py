@@ -23,8 +23,13 @@ class Facts:
         in_currency: whether strikes and costs are in the file's currency, and not per `spot`.
         real_prices: whether each episode keeps its own price level.
         proportional_impact: whether impact follows that level.
-        daily_volume: for an order, the median shares a day.
-        profile: for an order within a session, the expected volume of each slice.
+        daily_volume: for an order, the median shares a day, times `share_scale`.
+        profile: for an order within a session, the expected volume of each slice, likewise.
+        variance_share: and each slice's expected share of the day's variance.
+        typical: with many stocks, the symbol of the one whose scale all are put on.
+        real_volumes: whether they keep their own volumes all the same, as the order is so many shares.
+        share_scale: the tape's shares for each real share of this stock.
+        relative_volatility: this stock's volatility over the typical one's. Impact follows it.
     """
 
     intraday: bool
@@ -36,12 +41,18 @@ class Facts:
     proportional_impact: bool = False
     daily_volume: float | None = None
     profile: tuple[float, ...] | None = None
+    variance_share: tuple[float, ...] | None = None
+    typical: str | None = None
+    real_volumes: bool = False
+    share_scale: float = 1.0
+    relative_volatility: float = 1.0
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {
             "hours": [list(stretch) for stretch in self.hours],
             "calendar": self.calendar and self.calendar.to_dict(),
             "profile": self.profile and list(self.profile),
+            "variance_share": self.variance_share and list(self.variance_share),
         }
 
     @classmethod
@@ -54,6 +65,7 @@ class Facts:
             hours=tuple((opening, closing) for opening, closing in facts.hours),
             calendar=Calendar.from_dict(saved["calendar"]) if facts.calendar else None,
             profile=facts.profile and tuple(facts.profile),
+            variance_share=facts.variance_share and tuple(facts.variance_share),
         )
 
 

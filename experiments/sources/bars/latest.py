@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ....envs import Task
+from ....envs.core.tape import constant
 from ....storage.envelope import Document
+from ...data.settings import Files
 from ..protocol import Latest, checked_step
 from .episodes import BarEpisodes, bars_per_step, quoted_prices
 from .new_data import NewPrices, read_for
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def latest_episode(
-    episodes: BarEpisodes, setup: BarSetup, file: Path, settings: Document, step: int | None
+    episodes: BarEpisodes, setup: BarSetup, files: Files, settings: Document, step: int | None
 ) -> Latest:
     """The file's episode at `step`, which a session's last time tells if it is None."""
     import pandas as pd
@@ -28,15 +30,16 @@ def latest_episode(
     from ....preprocessing.cleaning.report import label
 
     task = setup.task
-    new = read_for(episodes, setup, file, settings)
+    new = read_for(episodes, setup, files, settings)
     if new.stale:
         raise ValueError(new.stale)
     table = new.table
+    edges = None
     if new.facts.intraday:
-        step, start, future = _rest_of_session(task, new, step)
+        step, start, future, edges = _rest_of_session(task, new, step)
     else:
         step, start, future = _rest_of_window(setup, new, step)
-    _check_rows(table.iloc[start:], file)
+    _check_rows(table.iloc[start:], files if isinstance(files, Path) and files.is_file() else new.symbol)
 
     # Flat bars complete the episode, so that it is made just as the env's are. No decision reads them.
     flat = table.iloc[[-1] * len(future)].set_axis(future).assign(broken=False)
@@ -49,14 +52,19 @@ def latest_episode(
     tape = market.take(task.clock, np.array([market.rows - 1]))
     if not facts.intraday:  # a dividend since the start must not move today's price off its quote
         tape["price"] = tape["price"] * quoted_prices(table).iloc[-1] / tape["price"][step]
-    return Latest(tape, step, [f"prices up to {label(table.index[-1])}", *new.cleaning])
+    if "price_level" in tape and not new.facts.real_prices:  # the run's episodes all start at one price
+        tape["price_level"] = constant(facts.relative_volatility)
+    symbol = new.symbol if facts.typical else None
+    prices = f"{symbol}'s prices" if symbol else "prices"
+    notes = [f"{prices} up to {label(table.index[-1])}", *new.cleaning]
+    return Latest(tape, step, notes, facts.share_scale, symbol, edges)
 
 
-def _check_rows(episode: pd.DataFrame, file: Path) -> None:
+def _check_rows(episode: pd.DataFrame, origin: Path | str) -> None:
     broken = episode.index[1:][episode["broken"].to_numpy()[1:]]
     if len(broken):
         raise ValueError(
-            f"{file}: the episode spans {broken[0]}, which is marked broken; if its prices are right, "
+            f"{origin}: the episode spans {broken[0]}, which is marked broken; if its prices are right, "
             "name it in data.keep"
         )
 
@@ -80,8 +88,10 @@ def _rest_of_window(setup: BarSetup, new: NewPrices, step: int | None) -> tuple[
     return step, start, times[1:]
 
 
-def _rest_of_session(task: Task, new: NewPrices, step: int | None) -> tuple[int, int, pd.DatetimeIndex]:
-    """The step, the session's first row, and times for its bars still to come.
+def _rest_of_session(
+    task: Task, new: NewPrices, step: int | None
+) -> tuple[int, int, pd.DatetimeIndex, pd.DatetimeIndex]:
+    """The step, the session's first row, times for its bars still to come, and the edges of its slices.
 
     Step 0 is the coming open, once the file's last session is past its first slice.
     """
@@ -93,8 +103,9 @@ def _rest_of_session(task: Task, new: NewPrices, step: int | None) -> tuple[int,
     times = times_of(new.table)
     bar = new.calendar.bar
     steps = task.clock.steps
+    stretches = to_minutes(new.facts.hours)
     since_midnight = np.concatenate(
-        [np.arange(60 * start, 60 * end, bar.total_seconds()) for start, end in to_minutes(new.facts.hours)]
+        [np.arange(60 * start, 60 * end, bar.total_seconds()) for start, end in stretches]
     )
     offsets = pd.to_timedelta(since_midnight, unit="s")
     starts = (times[-1] - offsets[0]).normalize() + offsets  # of the bars of the latest session to open
@@ -108,4 +119,6 @@ def _rest_of_session(task: Task, new: NewPrices, step: int | None) -> tuple[int,
         )
     if step == 0 and reached > 0:
         starts += DAY
-    return step, int(times.searchsorted(starts[0])), starts[starts > times[-1]]
+    closing = starts[0] + pd.Timedelta(minutes=stretches[-1][1] - stretches[0][0])
+    edges = starts[len(starts) * np.arange(steps) // steps].append(pd.DatetimeIndex([closing]))
+    return step, int(times.searchsorted(starts[0])), starts[starts > times[-1]], pd.DatetimeIndex(edges)

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ....envs.markets import Market, Replay
+import numpy as np
+
+from ....envs.markets import History, Market, Replay, Sessions
 from ....storage.envelope import Document, Record
 from ...features.fitted import FittedFeatures
 from ..protocol import SPANS, About, RegimeHistory, Setup, Span
-from .episodes import BarEpisodes
+from .episodes import BarEpisodes, Episodes
 from .facts import Facts
 from .notes import about_history, dates_of
+from .scales import SavedScales, Scales
 from .settings import BarRecipe, HistoryConfig
+from .stacking import SYMBOL, pooled, unstacked
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,6 +31,7 @@ class SavedBars(Record):
     spans: dict[Span, tuple[int, int]]
     data_sha256: str
     cleaning: list[str]
+    scales: SavedScales | None = None  # format 1 had none
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +40,8 @@ class BarPast:
 
     Attributes:
         episodes: the task's way of making markets of them.
-        table: the bars, then the features.
+        table: the bars, then the features. Many stocks' rows are in order of time, with their `symbol`.
+        facts: the typical stock's.
         spans: the rows of `table` in each.
         cleaning: notes on what was found in the files.
     """
@@ -45,9 +52,24 @@ class BarPast:
     table: pd.DataFrame
     facts: Facts
     features: FittedFeatures | None
+    scales: Scales
     spans: dict[Span, slice]
     sha256: str
     cleaning: list[str]
+    _replays: dict[Span, Episodes] = field(default_factory=dict, repr=False, init=False)
+
+    @property
+    def symbols(self) -> list[str]:
+        return list(self.scales.stocks)
+
+    def of(self, symbol: str) -> pd.DataFrame:
+        """One stock's rows of `table`."""
+        return unstacked(self.table, self._rows_of[symbol]) if len(self.symbols) > 1 else self.table
+
+    @cached_property
+    def _rows_of(self) -> dict[str, np.ndarray]:
+        places = self.table.groupby(SYMBOL, observed=True).indices
+        return {str(symbol): np.asarray(rows) for symbol, rows in places.items()}
 
     @property
     def regimes(self) -> int | None:
@@ -58,14 +80,34 @@ class BarPast:
         return self.spans["training" if span == "learning" else span]
 
     def market(self, span: Span) -> Market | Replay:
-        rows = self.rows(span)
-        try:
-            replay = self.episodes.market(self.table, self.env, self.facts, rows)
-        except ValueError as error:
-            raise ValueError(f"{span} span: {error}") from None
+        real = "training" if span == "learning" else span
+        if real not in self._replays:
+            try:
+                self._replays[real] = self._replay(real)
+            except ValueError as error:
+                raise ValueError(f"{span} span: {error}") from None
         if span != "learning":
-            return replay
-        return self.episodes.learning_market(replay, self.table.iloc[rows], self.env, self.facts, self.how)
+            return self._replays[real]
+        rows = self.table.iloc[self.rows(span)]
+        return self.episodes.learning_market(self._replays[real], rows, self.env, self.facts, self.how)
+
+    def _replay(self, span: Span) -> Episodes:
+        """Tuning and validation may play only a span's first episodes, so many stocks' are scattered."""
+        rows = self.rows(span)
+        if len(self.symbols) == 1:
+            return self.episodes.market(self.table, self.env, self.facts, rows)
+
+        def market_of(symbol: str) -> History | Sessions | None:
+            stock = self.scales.stocks[symbol]
+            table = self.of(symbol)
+            start, stop = np.searchsorted(self._rows_of[symbol], [rows.start, rows.stop]).tolist()
+            if stock.ready:
+                start = max(start, int(table.index.searchsorted(stock.ready)))
+            if start >= stop:
+                return None
+            return self.episodes.market(table, self.env, stock.facts, slice(start, stop))
+
+        return pooled(self.symbols, market_of, scattered=span != "test")
 
     def about(self, span: Span, market: Market | Replay) -> About:
         rows = self.table.iloc[self.rows(span)]
@@ -74,9 +116,10 @@ class BarPast:
     def regime_history(self) -> RegimeHistory | None:
         if "regime" not in self.table:
             return None
-        times = self.table.index.to_list()
+        times = self.table.index
         starts: dict[Span, pd.Timestamp] = {span: times[self.spans[span].start] for span in SPANS}
-        return RegimeHistory(self.table["price"], self.table["regime"], starts)
+        typical = self.of(self.scales.typical)
+        return RegimeHistory(typical["price"], typical["regime"], starts)
 
     def saved(self) -> Document:
         record = SavedBars(
@@ -85,6 +128,7 @@ class BarPast:
             spans={span: (int(rows.start), int(rows.stop)) for span, rows in self.spans.items()},
             data_sha256=self.sha256,
             cleaning=self.cleaning,
+            scales=self.scales.saved(),
         )
         return record.model_dump(mode="json")
 

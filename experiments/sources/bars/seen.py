@@ -1,4 +1,6 @@
-"""Telling which rows of a new price file a run has already learned from."""
+"""Telling which stocks and rows of new price files a run has already learned from."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,42 @@ from ....preprocessing.clock import DAY, times_of
 LEAST_RETURNS = 3
 SAME_RETURNS = 0.15  # two vendors' returns of one series differ by less than this share of their size
 SAME_LEVEL = 0.005  # and their prices by less than this share
+TELLING_SESSIONS = 20  # the first that two series share are enough, and later rows then change nothing
+
+
+class Known:
+    """A run's stocks, to be told again by their prices or else by their symbols.
+
+    Args:
+        prices: by symbol.
+        calendar: that of their stamps.
+    """
+
+    def __init__(self, prices: Mapping[str, pd.Series], calendar: Calendar) -> None:
+        closes = {symbol: _closes(each, calendar) for symbol, each in prices.items()}
+        self._closes = pd.concat(closes, axis=1, sort=True)
+        self._calendar = calendar
+
+    def which(self, symbol: str, prices: pd.Series) -> str | None:
+        """The run's symbol for this stock, if it is one of them. A namesake with other prices is not."""
+        new = _closes(prices, self._calendar)
+        named = [str(name) for name in self._closes if str(name).upper() == symbol.upper()]
+        for name in named:
+            old, shared = self._shared(name, new)
+            if len(old) <= LEAST_RETURNS or _same_series(old, shared, exact_dates=True):
+                return name
+        old, first = self._closes.align(new, join="inner", axis=0)
+        moves = np.diff(np.log(old.iloc[:TELLING_SESSIONS].to_numpy()), axis=0)
+        own_moves = np.diff(np.log(first.iloc[:TELLING_SESSIONS].to_numpy()))
+        gaps = pd.DataFrame(np.abs(moves - own_moves[:, None]), columns=old.columns).median().dropna()
+        if gaps.empty:
+            return None
+        nearest = str(gaps.idxmin())
+        return nearest if _same_series(*self._shared(nearest, new), exact_dates=True) else None
+
+    def _shared(self, symbol: str, new: pd.Series) -> tuple[pd.Series, pd.Series]:
+        old, new = self._closes[symbol].dropna().align(new, join="inner")
+        return old.iloc[:TELLING_SESSIONS], new.iloc[:TELLING_SESSIONS]
 
 
 def first_unseen(used: pd.Series, new: pd.Series, calendar: Calendar) -> int:

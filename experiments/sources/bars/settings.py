@@ -8,6 +8,16 @@ from ....envs.core.config import Config
 from ...data.settings import DataConfig, HoursSetting
 from ..protocol import Recipe
 
+Observation = Literal[
+    "last_move",
+    "last_volume_surprise",
+    "previous_day_volume_surprise",
+    "market_move",
+    "market_volume_surprise",
+    "market_day_volume_surprise",
+]
+"""What a stock, or the market, has just done. docs/many-stocks.md explains each."""
+
 
 class HistoryConfig(Config):
     """How bars become episodes. docs/history.md explains each setting."""
@@ -16,6 +26,7 @@ class HistoryConfig(Config):
         "resampled"
     )
     block: float = Field(default=10, ge=1)
+    observe: tuple[Observation, ...] | None = None
     hours: HoursSetting | None = None
     spot: float | None = Field(default=None, gt=0, le=1e12)
     order_share: float = Field(default=0.05, gt=0, le=10)

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ....envs import Task
 from ....envs.core.config import Config
 from ....storage.envelope import Document
-from ...data.dataset import Dataset, load_dataset
-from ...data.settings import DataConfig, DataFiles
-from ...features.fitted import FittedFeatures, fit_features
+from ...data.dataset import load_stocks
+from ...data.settings import DataConfig, DataFiles, Files
+from ...features.fitted import FittedFeatures
 from ...features.settings import FeatureConfig
-from ..protocol import SPANS, About, Block, Latest
-from .episodes import BarEpisodes, tabulate
+from ..protocol import About, Block, Latest
+from .episodes import BarEpisodes
 from .facts import Facts
 from .latest import latest_episode
-from .new_data import task_on_file
-from .notes import cleaning_notes
+from .new_data import task_on_files
 from .past import BarPast, BarSetup, SavedBars
+from .scales import Scales
 from .settings import BarRecipe, HistoryConfig
 
 if TYPE_CHECKING:
@@ -28,8 +27,6 @@ if TYPE_CHECKING:
 
 FOLD_TRAINING_SHARE = 0.8
 """Of the rows before a fold's test block. The rest are for validation."""
-MOSTLY_BROKEN = 0.5
-"""With more than this share of the test rows lacking an implied volatility, that file is to blame."""
 
 
 @dataclass(frozen=True)
@@ -42,54 +39,31 @@ class BarSource:
     features_type: type[FeatureConfig] = FeatureConfig
 
     def fit(self, recipe: BarRecipe) -> BarPast:
-        dataset = load_dataset(_data(recipe))
-        return self.fit_spans(recipe, dataset, dataset.spans)
+        from .fitting import fit_past
 
-    def fit_spans(self, recipe: BarRecipe, dataset: Dataset, spans: Sequence[slice]) -> BarPast:
-        """The past with these training, validation and test rows."""
-        from .clock import usual_settings
+        return fit_past(self.episodes, recipe, load_stocks(_data(recipe)))
 
-        training, validation, test = spans
-        if dataset.stale and dataset.bars["broken"].iloc[test].mean() > MOSTLY_BROKEN:
-            raise ValueError(dataset.stale)
-        features = None
-        if recipe.features or _data(recipe).has_signals:
-            features = fit_features(recipe.features, dataset, training, validation)
-        table = tabulate(dataset, features)
-        last_day = table.index[training][-1]
-        env, facts = usual_settings(recipe, dataset.calendar, last_day, self.episodes.usual_bars)
-        env, facts = self.episodes.derive(env, facts, table, training, recipe.history)
+    def reopen(self, recipe: BarRecipe, env: Document, table: pd.DataFrame, saved: Document) -> BarPast:
+        record = SavedBars(**saved)
+        facts = Facts.from_dict(record.facts)
         return BarPast(
             episodes=self.episodes,
             how=recipe.history,
             env=env,
             table=table,
             facts=facts,
-            features=features,
-            spans=dict(zip(SPANS, spans, strict=True)),
-            sha256=dataset.sha256,
-            cleaning=cleaning_notes(dataset),
-        )
-
-    def reopen(self, recipe: BarRecipe, env: Document, table: pd.DataFrame, saved: Document) -> BarPast:
-        record = SavedBars(**saved)
-        return BarPast(
-            episodes=self.episodes,
-            how=recipe.history,
-            env=env,
-            table=table,
-            facts=Facts.from_dict(record.facts),
             features=FittedFeatures.from_dict(record.features) if record.features else None,
+            scales=Scales.from_saved(record.scales) if record.scales else Scales.unmeasured(facts),
             spans={span: slice(*rows) for span, rows in record.spans.items()},
             sha256=record.data_sha256,
             cleaning=record.cleaning,
         )
 
-    def task_on(self, setup: BarSetup, path: Path, settings: Document) -> tuple[Task, About]:
-        return task_on_file(self.episodes, setup, path, settings)
+    def task_on(self, setup: BarSetup, files: Files, settings: Document) -> tuple[Task, About]:
+        return task_on_files(self.episodes, setup, files, settings)
 
-    def latest(self, setup: BarSetup, path: Path, settings: Document, step: int | None) -> Latest:
-        return latest_episode(self.episodes, setup, path, settings, step)
+    def latest(self, setup: BarSetup, files: Files, settings: Document, step: int | None) -> Latest:
+        return latest_episode(self.episodes, setup, files, settings, step)
 
     def in_currency(self, setup: BarSetup) -> bool:
         return setup.past.facts.in_currency if setup.past else self.episodes.in_currency(setup.task)
@@ -100,19 +74,22 @@ class BarSource:
         Episodes lie wholly within a span, which purges them; the embargo is the trailing volatility's window.
         """
         from ....preprocessing import PurgedWalkForward
+        from ...data.timeline import SessionStarts
+        from .fitting import fit_past
 
         data = _data(recipe)
-        dataset = load_dataset(data)
-        times = dataset.bars.index
-        for before, block in PurgedWalkForward(count, embargo=data.window).split(dataset.bars):
-            trained = dataset.split_at(int(len(before) * FOLD_TRAINING_SHARE))
-            validated = dataset.split_at(len(before))
-            start = dataset.split_at(block[0])
+        stocks = load_stocks(data)
+        times = stocks.timeline.times
+        sessions = SessionStarts(times, stocks.first.calendar)
+        for before, block in PurgedWalkForward(count, embargo=data.window).split(times):
+            trained = sessions.holding(int(len(before) * FOLD_TRAINING_SHARE))
+            validated = sessions.holding(len(before))
+            start = sessions.holding(block[0])
             stop = block[-1] + 1
             if stop < len(times):
-                stop = dataset.split_at(stop)
+                stop = sessions.holding(stop)
             spans = (slice(0, trained), slice(trained, validated), slice(start, stop))
-            past = self.fit_spans(recipe, dataset, spans)
+            past = fit_past(self.episodes, recipe, stocks.split(spans))
             yield Block(past, f"{times[start]:%Y-%m-%d}", f"{times[stop - 1]:%Y-%m-%d}")
 
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from ....envs import Hedging
 from ....envs.hedging.config import HedgingConfig
-from ....envs.markets import Bootstrap, History, Market, Replay, Sessions
+from ....envs.markets import Bootstrap, History, Market, Pooled, Replay
 from ....storage.envelope import Document
-from ...sources.bars.episodes import BarEpisodes, quoted_prices
+from ...sources.bars.episodes import BarEpisodes, Episodes, quoted_prices
 from ...sources.bars.facts import Facts
 from ...sources.bars.settings import HistoryConfig
 from .currency import check_strikes, has_currency_terms
@@ -35,6 +35,21 @@ class BookEpisodes(BarEpisodes[Hedging]):
         check_strikes(book, spot)
         return env, replace(facts, spot=spot, in_currency=True)
 
+    def pooled(
+        self, given: Document, env: Document, facts: Facts, how: HistoryConfig
+    ) -> tuple[Document, Facts]:
+        """One series of implied volatility is no stock's own, and one price in currency suits none."""
+        if given.get("marks") == "implied":
+            raise ValueError(
+                "marks='implied' would mark every stock at one implied volatility; use 'realised'"
+            )
+        if facts.in_currency and how.spot is None:
+            raise ValueError(
+                "the book has a term in currency, and the stocks have different prices; give a moneyness, or "
+                "history.spot for the price that every stock is to start at"
+            )
+        return env | {"marks": given.get("marks", "realised")}, facts
+
     def columns(self, table: pd.DataFrame, env: Document, facts: Facts) -> pd.DataFrame:
         """Adds the volatility that options are marked at, annualised by the env's own year."""
         plain = super().columns(table, env, facts)
@@ -47,9 +62,10 @@ class BookEpisodes(BarEpisodes[Hedging]):
             volatility = volatility * (env.get("days_per_year", own_year) / own_year) ** 0.5
         return plain.assign(**{name: volatility})
 
-    def resampled(self, replay: History | Sessions, how: HistoryConfig) -> Market | Replay:
-        if isinstance(replay, History):
-            return Bootstrap(replay, block=how.block)
+    def resampled(self, replay: Episodes, how: HistoryConfig) -> Market | Replay:
+        windows = replay.base if isinstance(replay, Pooled) else replay
+        if isinstance(windows, History):
+            return Bootstrap(windows, block=how.block)
         return super().resampled(replay, how)
 
     def in_currency(self, task: Hedging) -> bool:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ....envs import Task
 from ....storage.envelope import Document
+from ...data.settings import Files, one_path
 from ...sources.bars.settings import BarRecipe
 from ...sources.bars.source import BarSource
 from ...sources.protocol import About, Block, Past, Setup
@@ -37,12 +37,12 @@ class HedgingSource(BarSource):
 
         return QuotedPast(env, table, SavedQuotes(**saved))
 
-    def task_on(self, setup: Setup, path: Path, settings: Document) -> tuple[Task, About]:
+    def task_on(self, setup: Setup, files: Files, settings: Document) -> tuple[Task, About]:
         if not _is_quoted(setup.env):
-            return super().task_on(setup, path, settings)
+            return super().task_on(setup, files, settings)
         from .quoted.new_prices import task_on_prices
 
-        return task_on_prices(setup, path, settings)
+        return task_on_prices(setup, one_path(files), settings)
 
     def blocks(self, recipe: BarRecipe, count: int) -> Iterator[Block]:
         if not _is_quoted(recipe.env):

@@ -15,6 +15,7 @@ from ....envs.markets import observed_columns
 from ....envs.markets.replayed.paths import checked
 from ....envs.markets.replayed.quoted import Pricing
 from ....storage.envelope import Document
+from ...data.settings import Files
 from ...sources.bars.episodes import quoted_prices
 from ...sources.bars.new_data import read_for
 from ...sources.protocol import Setup
@@ -91,12 +92,14 @@ def from_prices(
     )
 
 
-def from_file(setup: Setup, file: Path, settings: Document) -> Today:
+def from_file(setup: Setup, file: Files, settings: Document) -> Today:
     """The last day of a price file, a surface or a chain, read with any `[data]` `settings`."""
     from ....preprocessing.options.keywords import OptionKeywords
     from ....preprocessing.options.read import holds_options
     from .quoted.fitting import settings_for
 
+    if not isinstance(file, Path) or file.is_dir():
+        return _from_bars(setup, file, settings)
     known = settings_for(setup, file, settings)
     keywords = {name: known[name] for name in known.keys() & OptionKeywords.model_fields.keys()}
     if holds_options(file, **keywords):
@@ -126,7 +129,7 @@ def _from_option_prices(setup: Setup, file: Path, keywords: Document) -> Today:
     )
 
 
-def _from_bars(setup: Setup, file: Path, settings: Document) -> Today:
+def _from_bars(setup: Setup, file: Files, settings: Document) -> Today:
     task: Hedging = setup.task  # pyright: ignore[reportAssignmentType]
     new = read_for(BookEpisodes(), setup, file, settings)
     if new.stale:

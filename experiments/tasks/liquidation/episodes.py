@@ -11,17 +11,26 @@ from ....envs import Liquidation
 from ....envs.liquidation.impact import BASIS_POINT, impact_from_bars
 from ....envs.markets import Market, Sessions, VolumeCurve
 from ....storage.envelope import Document
-from ...sources.bars.episodes import BarEpisodes, bars_per_step, clock_of, quoted_prices
+from ...sources.bars.episodes import (
+    USUAL_VOLUME_BARS,
+    BarEpisodes,
+    bars_per_step,
+    clock_of,
+    quoted_prices,
+    scale_days,
+)
 from ...sources.bars.facts import Facts
 from ...sources.bars.settings import HistoryConfig
 
 if TYPE_CHECKING:
     import pandas as pd
 
-USUAL_VOLUME_BARS = 20
-"""A bar's volume is judged against the mean of so many before it."""
-FEWEST_IMPACT_BARS = 20
-"""Impact is fitted to the training span's last year, or to so many bars if a year has fewer."""
+    from ....preprocessing.calendar import Calendar
+
+IN_CURRENCY = ("half_spread", "fee", "temporary_impact", "volatility")
+"""Settings that hold at each stock's own prices."""
+IN_SHARES = ("permanent_impact", "transient_impact")
+"""Settings that hold for its real shares too."""
 
 
 class OrderEpisodes(BarEpisodes[Liquidation]):
@@ -40,14 +49,7 @@ class OrderEpisodes(BarEpisodes[Liquidation]):
         train = table.iloc[training]
         spot = float(quoted_prices(train).iloc[-1])
         times = times_of(train)
-        if calendar.intraday:
-            days = train.set_axis(calendar.session_dates(times))[calendar.in_hours(times)]
-        else:
-            days = train.iloc[-max(round(calendar.bars_per_year), FEWEST_IMPACT_BARS) :]
-        days_per_bar = max(calendar.days_per_bar, 1)
-        impact = impact_from_bars(
-            days, spot=spot, order_share=1, strength=how.impact_strength, days_per_bar=days_per_bar
-        )
+        impact = _impact(train, calendar, spot=spot, strength=how.impact_strength)
         volume = impact["shares"]
         facts = replace(
             facts,
@@ -58,12 +60,8 @@ class OrderEpisodes(BarEpisodes[Liquidation]):
             daily_volume=volume,
         )
         if calendar.intraday:
-            sessions = self.market(train, env, facts)
-            assert isinstance(sessions, Sessions) and sessions.profile is not None
-            facts = replace(facts, profile=tuple(sessions.profile.tolist()))
-            sessions = self.market(train, env, facts)  # with a profile, the first day is an episode too
-            assert isinstance(sessions, Sessions)
-            impact["volatility"] = spot * _session_deviation(sessions) / env["days"] ** 0.5
+            facts, deviation = self._with_profiles(env, facts, train)
+            impact["volatility"] = spot * deviation / env["days"] ** 0.5
             if facts.hours != calendar.hours:
                 within = calendar.in_hours(times, facts.hours)
                 by_day = train["volume"][within].groupby(calendar.session_dates(times)[within])
@@ -80,6 +78,52 @@ class OrderEpisodes(BarEpisodes[Liquidation]):
             env = env | {"fee_rate": env.get("fee_rate", 0) + how.half_spread_bps * BASIS_POINT}
         return impact | env, facts
 
+    def pooled(
+        self, given: Document, env: Document, facts: Facts, how: HistoryConfig
+    ) -> tuple[Document, Facts]:
+        """Every order is the same share of its stock's day, and of the same value: stocks count alike.
+
+        What the user states in shares or in currency holds for each stock as it really traded.
+        """
+        real_volumes = any(
+            "shares" in terms for terms in (given, given.get("draw", ()), given.get("pin", ()))
+        )
+        unscaled = [name for name in IN_SHARES if given.get(name)]
+        if given.get("impact_scale") == "time":
+            unscaled.append("impact_scale='time'")
+        if unscaled and not real_volumes:
+            raise ValueError(
+                f"env.{unscaled[0]} counts real shares, and the order is a share of each stock's volume; "
+                "give env.shares too"
+            )
+        real_prices = real_volumes or any(given.get(name) for name in IN_CURRENCY)
+        return env, replace(
+            facts, real_volumes=real_volumes, real_prices=real_prices, in_currency=real_prices
+        )
+
+    def suits_any_stock(self, env: Document) -> bool:
+        return bool(env.get("order_share")) or "order_share" in env.get("draw", ())
+
+    def scaled(self, env: Document, facts: Facts, rows: pd.DataFrame) -> Facts:
+        assert facts.calendar is not None and facts.daily_volume is not None
+        volume = _impact(rows, facts.calendar.plain)["shares"]
+        if facts.real_volumes:
+            facts = replace(facts, daily_volume=volume)
+        else:
+            facts = replace(facts, share_scale=facts.daily_volume / volume)
+        return self._with_profiles(env, facts, rows)[0] if facts.intraday else facts
+
+    def _with_profiles(self, env: Document, facts: Facts, rows: pd.DataFrame) -> tuple[Facts, float]:
+        """The facts with each slice's volume and share of the variance, and a session's return's s.d."""
+        sessions = self.market(rows, env, replace(facts, profile=None))
+        assert isinstance(sessions, Sessions) and sessions.profile is not None
+        facts = replace(facts, profile=tuple(sessions.profile.tolist()))
+        prices = self.market(rows, env, facts).columns["price"]  # with a profile, the first day counts too
+        squares = np.square(np.diff(np.log(prices), axis=0))
+        variance = float(squares.sum(axis=0).mean())
+        shares = squares.mean(axis=1) / variance if variance else np.full(len(squares), 1 / len(squares))
+        return replace(facts, variance_share=tuple(shares.tolist())), variance**0.5
+
     def columns(self, table: pd.DataFrame, env: Document, facts: Facts) -> pd.DataFrame:
         """Adds volume, if impact was fitted to it.
 
@@ -92,7 +136,7 @@ class OrderEpisodes(BarEpisodes[Liquidation]):
         if "volume" not in table:
             raise ValueError("this run's impact scales with volume, and the file has no volume column")
         if facts.intraday:
-            return plain.assign(volume=table["volume"])
+            return plain.assign(volume=table["volume"] * facts.share_scale)
         days, steps = clock_of(env)
         step_volume = facts.daily_volume * days / steps
         bar_volume = step_volume / bars_per_step(env, facts)
@@ -108,7 +152,10 @@ class OrderEpisodes(BarEpisodes[Liquidation]):
         return {"volatility": task.volatility}
 
 
-def _session_deviation(sessions: Sessions) -> float:
-    """The standard deviation of an episode's return, which holds no overnight gap."""
-    returns = np.diff(np.log(sessions.columns["price"]), axis=0)
-    return float(np.sqrt(np.square(returns).sum(axis=0).mean()))
+def _impact(
+    rows: pd.DataFrame, calendar: Calendar, spot: float | None = None, strength: float = 1
+) -> Document:
+    """The square-root law's settings, for an order of one median day's volume."""
+    days_per_bar = max(calendar.days_per_bar, 1)
+    days = scale_days(rows, calendar)
+    return impact_from_bars(days, spot=spot, order_share=1, strength=strength, days_per_bar=days_per_bar)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ....envs import Task
 from ....storage.envelope import Document
+from ...data.settings import Files, one_path
 from ...sources.protocol import About, Setup
 from .settings import BookData, BookFeatureConfig, BookHistory, BookRecipe
 
@@ -33,7 +33,7 @@ class BookSource:
 
         return BookPast(recipe, env, table, SavedBook(**saved))
 
-    def task_on(self, setup: Setup, path: Path, settings: Document) -> tuple[Task, About]:
+    def task_on(self, setup: Setup, files: Files, settings: Document) -> tuple[Task, About]:
         from .new_days import task_on_days
 
-        return task_on_days(setup, path, settings)
+        return task_on_days(setup, one_path(files), settings)

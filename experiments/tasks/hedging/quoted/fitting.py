@@ -15,7 +15,7 @@ from .....preprocessing.options.days import trades_at_weekends
 from .....preprocessing.options.keywords import OptionKeywords
 from .....storage.envelope import Document
 from .....storage.output import file_sha256
-from ....data.settings import CLEANING_KEYWORDS, DataConfig
+from ....data.settings import CLEANING_KEYWORDS, DataConfig, as_files, one_path
 from ....features.settings import FeatureConfig
 from ....features.state import fit_state
 from ....sources.bars.settings import BarRecipe
@@ -52,7 +52,7 @@ def read(data: DataConfig, env: Document) -> File:
     _refuse_others("data", data, _DATA)
     if data.file is None:
         raise ValueError("this run needs option prices: give --data a surface or a chain")
-    path = data.paths()["file"]
+    path = one_path(as_files(data.files("file")))
     book = book_of(env)
     keywords = data.model_dump(include=_READING, exclude_defaults=True)
     table, found = read_options(path, rate=book.rate, dividend=book.dividend, **keywords)

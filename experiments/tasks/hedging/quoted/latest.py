@@ -5,7 +5,7 @@ import pandas as pd
 
 from .....envs import Hedging
 from .....envs.markets.replayed.listed import FURTHEST_STRIKE, NoContract
-from ....data.settings import DataConfig
+from ....data.settings import DataConfig, one_path
 from ....kit.acting import Moment, Question
 from ....sources.bars.settings import BarRecipe
 from ....sources.protocol import Setup, checked_step
@@ -19,7 +19,7 @@ def quoted_moment(setup: Setup[BarRecipe, QuotedPast], question: Question) -> Mo
     """The run's book, opened `question.step` steps before the last day of `question.data`."""
     task = setup.task
     past = setup.past
-    path = question.data
+    path = question.data and one_path(question.data)
     assert isinstance(task, Hedging)
     assert past
     if path is None:
