@@ -36,11 +36,11 @@ def choose(model: Model, obs: Array, outputs: Outputs) -> Array:
         at_nodes = _risk_adjusted(model, seen, outputs.coefficients, held_point)
     else:
         (at_nodes,) = model.basis(obs).values(outputs.coefficients)
-    at_points = at_nodes.T @ model.grid.spline.T
     scales = model.plausible(outputs.scales)
     if layout.between_points:
-        target = best_hedge(model.grid, at_points, scales, held, held_point)
+        target = best_hedge(model.grid, model.grid.spline @ at_nodes, scales, held, held_point)
     else:
+        at_points = at_nodes.T @ model.grid.spline.T
         chosen = best_trade(at_points, scales, model.grid.terms, held_point)
         # Staying at the nearest point means no trade at all, not a small one onto the grid.
         target = np.where(chosen == held_point, held, model.grid.grid[:, chosen])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...envs.core.compiled import formula, kernel
+from ...envs.core.compiled import disjoint_kernel, formula
 from ...envs.core.rules import clip
 from ...envs.core.tape import Array
 from .grid import PositionGrid
@@ -29,53 +29,67 @@ def best_hedge(grid: PositionGrid, values: Array, scales: Array, held: Array, he
 
     Args:
         grid: whose first axis is the shares.
-        values: the cost to go after trading, `(rows, points)`.
+        values: the cost to go after trading, `(points, rows)`.
         scales: of the cost terms, `(COST_TERMS, rows)`.
         held: the positions now, `(instruments, rows)`, from 0 to 1.
         held_point: the point nearest to each.
     """
     mixes = int(np.count_nonzero(grid.grid[0] == 0))  # of options, for each count of shares
     last = grid.grid.shape[1] // mixes - 1
+    by_mix = values.reshape(last + 1, mixes, -1)
     share_costs = _FROM_THREE_TRADES @ grid.terms[:, 0, mixes * np.arange(1, 4)].T @ scales
-    option_costs = np.einsum("kr,krm->rm", scales, grid.terms[:, held_point % mixes, :mixes])
     shares = held[0].astype(float) * last
-    mix = np.empty(len(values), int)
-    _search(
-        np.ascontiguousarray(values).reshape(len(values), -1, mixes), share_costs, option_costs, shares, mix
-    )
-    target = np.where(mix == held_point % mixes, held, grid.grid[:, mix])
-    target[0] = shares / last
+
+    nearest = np.zeros(by_mix.shape[1:], np.float32)  # floats of the values' width keep the loop in vectors
+    least = np.full_like(nearest, np.inf)
+    _best_points(by_mix, share_costs.astype(np.float32), shares.astype(np.float32), nearest, least)
+    targets = np.empty(nearest.shape)
+    totals = np.empty_like(targets)
+    _refine(by_mix, share_costs, shares, nearest, targets, totals)
+    if mixes == 1:
+        return targets / last
+
+    held_mix = held_point % mixes
+    totals += np.einsum("kr,krm->mr", scales, grid.terms[:, held_mix, :mixes])
+    mix = totals.argmin(axis=0)
+    target = np.where(mix == held_mix, held, grid.grid[:, mix])
+    target[0] = targets[mix, np.arange(len(mix))] / last
     return target
 
 
-@kernel
-def _search(values: Array, share_costs: Array, option_costs: Array, shares: Array, mix: Array) -> None:
-    """Replace each row's `shares` with the best, and fill in the best `mix` of options."""
-    for row in range(shares.size):
-        held = shares[row]
-        cost = ShareCost(share_costs[0, row], share_costs[1, row], share_costs[2, row])
-        least = np.inf
-        mix[row] = 0
-        for option in range(values.shape[2]):
-            target, total = _best_shares(values[row, :, option], cost, held)
-            total += option_costs[row, option]
-            if total < least:
-                least = total
-                shares[row] = target
-                mix[row] = option
+@disjoint_kernel
+def _best_points(values: Array, share_costs: Array, held: Array, nearest: Array, least: Array) -> None:
+    """For each mix and row, the point of the shares with the `least` of value plus cost without the ticket."""
+    for point in range(values.shape[0]):
+        place = np.float32(point)
+        for mix in range(values.shape[1]):
+            for row in range(held.size):
+                total = values[point, mix, row] + _trade_cost(_cost_of(share_costs, row), place - held[row])
+                so_far = least[mix, row]
+                nearest[mix, row] = place if total < so_far else nearest[mix, row]
+                least[mix, row] = total if total < so_far else so_far
+
+
+@disjoint_kernel
+def _refine(
+    values: Array, share_costs: Array, held: Array, nearest: Array, targets: Array, totals: Array
+) -> None:
+    """For each mix and row, fill in the best shares around the `nearest` point, and their total."""
+    for mix in range(values.shape[1]):
+        for row in range(held.size):
+            cost = _cost_of(share_costs, row)
+            best = _best_shares(values[:, mix, row], cost, held[row], int(nearest[mix, row]))
+            targets[mix, row], totals[mix, row] = best
 
 
 @formula
-def _best_shares(values: Array, cost: ShareCost, held: float) -> tuple[float, float]:
-    """The best target, and its trade's cost plus its value."""
-    nearest = 0
-    least = np.inf
-    for point in range(values.size):
-        total = values[point] + _trade_cost(cost, point - held)
-        if total < least:
-            least = total
-            nearest = point
+def _cost_of(share_costs: Array, row: int) -> ShareCost:
+    return ShareCost(share_costs[0, row], share_costs[1, row], share_costs[2, row])
 
+
+@formula
+def _best_shares(values: Array, cost: ShareCost, held: float, nearest: int) -> tuple[float, float]:
+    """The best target, and its trade's cost plus its value."""
     target = float(nearest)
     _, slope, curvature = _parabola(values, nearest, held)
     stiffness = curvature + 2 * cost.quadratic

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...envs.core.tape import Array
+from ..activations import add_and_squash
 
 BIAS_SPREAD = 0.5
 """The s.d. of the first biases, which spreads the units' bends over the inputs' range."""
@@ -62,13 +63,11 @@ class Network:
     def forward(self, inputs: Array) -> list[Array]:
         """The activations, each `(width, rows)`: the inputs, each hidden layer, and last the outputs."""
         activations = [inputs]
-        for layer in self.layers:
-            out = layer.matrix @ activations[-1]
-            out += layer.bias
-            if layer is not self.layers[-1]:
-                np.tanh(out, out=out)
-            activations.append(out)
-        return activations
+        *hidden, last = self.layers
+        for matrix, bias in hidden:
+            activations.append(matrix @ activations[-1])
+            add_and_squash(activations[-1], bias.ravel())
+        return [*activations, last.matrix @ activations[-1] + last.bias]
 
     def gradient(self, activations: list[Array], slope: Array) -> Array:
         """The gradient of a loss in the flat weights.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...envs.core.tape import Array
+from ..activations import add_and_rectify
 from ..storage import Expected, check_arrays
 
 LOWEST_ACTION = "lowest_action"
@@ -24,9 +25,11 @@ class Layer(NamedTuple):
 def forward(layers: Sequence[Layer], values: Array) -> Array:
     """Pass `(rows, inputs)` through layers that have a ReLU between each two."""
     *hidden, last = layers
+    columns = values.T
     for matrix, bias in hidden:
-        values = np.maximum(values @ matrix.T + bias, 0)
-    return values @ last.matrix.T + last.bias
+        columns = matrix @ columns
+        add_and_rectify(columns, bias)
+    return (last.matrix @ columns + last.bias[:, None]).T
 
 
 class Actor(NamedTuple):

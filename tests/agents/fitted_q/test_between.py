@@ -16,7 +16,7 @@ def test_the_best_hedge_is_that_of_a_search_a_thousand_times_finer(costs):
     centre, held = np.random.default_rng(0).uniform(0, 1, (2, 200, 1))
     scales = np.tile([[100.0], [1.0], [0.0]], 200)  # the price, and the discount on a ticket
     values = 2 * (grid.grid[0] - centre) ** 2 / task.cost_unit
-    (found,) = best_hedge(grid, values, scales, held.T, np.rint(20 * held[:, 0]).astype(int))
+    (found,) = best_hedge(grid, values.T, scales, held.T, np.rint(20 * held[:, 0]).astype(int))
 
     targets = np.hstack([held, np.tile(np.linspace(0, 1, 20_001), (200, 1))])
     size = np.abs(targets - held)
