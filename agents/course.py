@@ -1,16 +1,16 @@
 """A task as a model-free agent trains on it: with the agent's own actions, and measured rewards."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..envs import Task
 from ..envs.core.batch import Batch
-from ..envs.core.planning import HasClassicalAction
 from ..envs.core.tape import Array
 from .corrections.bands import Corrections
-from .reference import Reference, Roaming, cubic_terms, fit_reference
+from .polynomial import cubic_terms, inventory_terms
+from .reference import Reference, Roaming, fit_reference
+from .schedule_search import STRAY, best_schedule
 from .streams import sample_size
 
 MEASURED_DISCOUNT = 0.2
@@ -19,13 +19,6 @@ over the reference later on. That is mostly noise, and hardly depends on the act
 REFERENCE_STEPS = 400_000
 MIN_REFERENCE_EPISODES = 1000
 """Enough for a few dozen weights at each step."""
-STRAY = 4
-"""The states on which a reference is fitted come from actions up to so many places from its own."""
-FAR_SHARE = 0.3
-FAR_WEIGHT = 0.05
-"""Some lanes go far from it and count little. They keep V sound wherever one wild action may lead."""
-FAILED = 0.05
-"""A reference that earns this share less than the classical schedule gives way to that schedule."""
 SHORT = 30
 """Up to so many steps, a value with no noise is learned well with no reference."""
 
@@ -61,55 +54,30 @@ class Course(NamedTuple):
     def measured(self, rng: np.random.Generator) -> "Course":
         """This course with a reference: the uncorrected rule, or else the best fixed choice at each step."""
         task = self.task
-        tape = task.sample(max(sample_size(task, REFERENCE_STEPS), MIN_REFERENCE_EPISODES), rng, rich=False)
-        start = Batch(task, task.pack(tape))
-        shape = (task.clock.steps, start.lanes)
-        alike = np.ones(start.lanes)
-        if self.corrections:
-            roaming = Roaming(rng.integers(self.choices, size=shape), alike)
-            rule = np.zeros((task.clock.steps, 1), int)
-            return self._replace(reference=fit_reference(start, self.step, roaming, rule, self._terms("gap")))
+        lanes = max(sample_size(task, REFERENCE_STEPS), MIN_REFERENCE_EPISODES)
+        if not self.corrections:
+            start = Batch(task, task.pack(task.sample(lanes, rng, rich=False)))
+            terms = inventory_terms(*self._columns(task.position_names[0]))
+            return self._replace(reference=best_schedule(start, terms, rng))
 
-        # First over all positions, and then again over those that the first reference goes near.
-        terms = self._terms(task.position_names[0])
-        steady = np.broadcast_to(rng.integers(self.choices, size=start.lanes), shape)
-        every = np.tile(np.arange(self.choices), (task.clock.steps, 1))
-        rough = fit_reference(start, self.step, Roaming(steady, alike), every, terms)
-        far = rng.random(start.lanes) < FAR_SHARE
-        nearby = self.near(rough.choices[:, None], start.lanes, rng)
-        roaming = Roaming(np.where(far, steady, nearby), np.where(far, FAR_WEIGHT, 1))
-        reference = fit_reference(start, self.step, roaming, every, terms)
-
-        # No cubic fits both wild and sensible trading where cost is very convex, and the search then fails.
-        if isinstance(task, HasClassicalAction):
-            _, found = _play(start, lambda batch: reference.choices[batch.t])
-            classical, usual = _play(start, lambda batch: task.classical_action(batch.obs.T[:1])[0])
-            if found < usual - FAILED * abs(usual):
-                roaming = Roaming(self.near(classical[:, None], start.lanes, rng), alike)
-                reference = fit_reference(start, self.step, roaming, classical[:, None], terms)
-        return self._replace(reference=reference)
+        paths = task.pack(task.sample(lanes // 2, rng, rich=False))
+        start = Batch(task, paths.repeat(2, axis=2))
+        choices = rng.integers(self.choices, size=(task.clock.steps, start.lanes))
+        roaming = Roaming(choices, np.ones(start.lanes), paired=True)
+        rule = np.zeros((task.clock.steps, 1), int)
+        terms = cubic_terms(*self._columns("gap"))
+        return self._replace(reference=fit_reference(start, self.step, roaming, rule, terms))
 
     def near(self, choices: Array, lanes: int, rng: np.random.Generator) -> Array:
         """`choices`, each lane moved by its own few places. All corrections count as near each other."""
         moved = choices + rng.integers(-STRAY, STRAY + 1, lanes)
         return moved % self.choices if self.corrections else moved.clip(0, self.choices - 1)
 
-    def _terms(self, position: str) -> Array:
+    def _columns(self, position: str) -> tuple[int, list[int]]:
+        """Of the observations: that of this `position`, and the others that V depends on."""
         names = self.task.observation_names
         others = [names.index(name) for name in state_names(self.task) - {position, "time_left"}]
-        return cubic_terms(names.index(position), sorted(others))
-
-
-def _play(start: Batch, choose: Callable[[Batch], int]) -> tuple[Array, float]:
-    """The choice at each step, which all lanes make, and the mean of the rewards that they earn in all."""
-    batch = start.copy()
-    choices = []
-    earned = 0.0
-    while not batch.done:
-        choices.append(choose(batch))
-        batch.step(np.full(batch.lanes, choices[-1]))
-        earned += float(batch.reward.mean())
-    return np.array(choices), earned
+        return names.index(position), sorted(others)
 
 
 def state_names(task: Task) -> set[str]:

@@ -8,19 +8,19 @@ noise cancel, and what is left to learn is the little by which each action is be
 V is fitted to rewards alone, backwards in time, as one small polynomial of the observations for each step.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..envs.core.batch import Batch
-from ..envs.core.compiled import kernel
 from ..envs.core.tape import Array
+from .polynomial import Terms
 
 RIDGE = 1e-9
 """For each lane. It only settles terms that do not vary, as at the start."""
-ONE = -1
-"""In place of an observation's column, for a term of less than the third degree."""
+SHARED = 0.01
+"""What a pair of lanes has in common counts this much. That settles the terms which no action moves."""
 
 Step = Callable[[Batch, Array], None]
 """Steps a batch on a choice for each lane."""
@@ -31,19 +31,17 @@ class Reference(NamedTuple):
 
     Attributes:
         choices: `(steps,)`.
-        terms: `(terms, 3)`: each is the product of the observations in these columns.
+        terms: of the polynomial.
         weights: of the terms in V, `(steps + 1, terms)`; zero at the end.
     """
 
     choices: Array
-    terms: Array
+    terms: Terms
     weights: Array
 
     def value(self, t: int, obs: Array) -> Array:
         """V at step t, for `(observations, lanes)`."""
-        value = np.zeros(obs.shape[1])
-        _add_terms(obs, self.terms, self.weights[t], value)
-        return value
+        return self.terms.total(obs, self.weights[t])
 
     def worth(self, batch: Batch) -> Array:
         """r + V(s') of the step that the batch has just taken."""
@@ -56,23 +54,21 @@ class Reference(NamedTuple):
         return self.worth(twin)
 
 
-def cubic_terms(position: int, others: Sequence[int]) -> Array:
-    """Products up to the third degree of the observation in column `position` and one of the `others`."""
-    x = position
-    terms = [(ONE, ONE, ONE), (x, ONE, ONE), (x, x, ONE), (x, x, x)]
-    for y in others:
-        terms += [(y, ONE, ONE), (y, y, ONE), (y, y, y), (x, y, ONE), (x, x, y), (x, y, y)]
-    return np.array(terms)
-
-
 class Roaming(NamedTuple):
-    """The `choices`, `(steps, lanes)`, that lead to the states on which V is fitted; each lane's `weight`."""
+    """How the states on which V is fitted are reached.
+
+    Attributes:
+        choices: `(steps, lanes)`.
+        weight: how much each lane counts.
+        paired: whether lanes 2k and 2k + 1 share their market's path.
+    """
 
     choices: Array
     weight: Array
+    paired: bool = False
 
 
-def fit_reference(start: Batch, step: Step, roaming: Roaming, candidates: Array, terms: Array) -> Reference:
+def fit_reference(start: Batch, step: Step, roaming: Roaming, candidates: Array, terms: Terms) -> Reference:
     """From the last step back: take the choice that is worth most on average, and fit V to its worth.
 
     Args:
@@ -80,7 +76,7 @@ def fit_reference(start: Batch, step: Step, roaming: Roaming, candidates: Array,
         step: plays choices.
         roaming: spreads the states out.
         candidates: `(steps, count)`: the choices among which the reference's is found.
-        terms: see `Reference`.
+        terms: of V.
     """
     batches = [start]
     for choices in roaming.choices[:-1]:
@@ -88,28 +84,27 @@ def fit_reference(start: Batch, step: Step, roaming: Roaming, candidates: Array,
         step(batches[-1], choices)
 
     steps = len(batches)
-    reference = Reference(np.zeros(steps, int), terms, np.zeros((steps + 1, len(terms))))
-    ridge = RIDGE * start.lanes * np.eye(len(terms))
+    reference = Reference(np.zeros(steps, int), terms, np.zeros((steps + 1, terms.count)))
+    ridge = RIDGE * start.lanes * np.eye(terms.count)
     for batch in reversed(batches):
         worths = np.array([reference.twin_worth(batch, step, choice) for choice in candidates[batch.t]])
         best = (worths @ roaming.weight).argmax()
-        with_ones = np.vstack([batch.obs, np.ones(batch.lanes)])
-        inputs = with_ones[terms].prod(axis=1)
+        inputs = terms.values(batch.obs)
+        worth = worths[best]
+        if roaming.paired:
+            inputs = _within_pairs(inputs)
+            worth = _within_pairs(worth)
         weighted = inputs * roaming.weight
         reference.choices[batch.t] = candidates[batch.t, best]
-        reference.weights[batch.t] = np.linalg.solve(weighted @ inputs.T + ridge, weighted @ worths[best])
+        reference.weights[batch.t] = np.linalg.solve(weighted @ inputs.T + ridge, weighted @ worth)
     return reference
 
 
-@kernel
-def _add_terms(obs: Array, terms: Array, weights: Array, value: Array) -> None:
-    for k in range(len(terms)):
-        first, second, third = terms[k]
-        x = obs[first]
-        y = obs[second]
-        z = obs[third]
-        weight = weights[k]
-        for lane in range(value.size):
-            product = weight * (1.0 if first == ONE else x[lane])
-            product *= 1.0 if second == ONE else y[lane]
-            value[lane] += product * (1.0 if third == ONE else z[lane])
+def _within_pairs(values: Array) -> Array:
+    """`(..., lanes)` with nearly all of each pair's mean taken out.
+
+    A hedge's gap moves with the market. In a plain fit it would stand in for whatever the polynomial misses
+    of the market's part in V, and actions would be paid for that. Within a pair only the actions differ.
+    """
+    pairs = values.reshape(*values.shape[:-1], -1, 2)
+    return (pairs - (1 - SHARED) * pairs.mean(axis=-1, keepdims=True)).reshape(values.shape)

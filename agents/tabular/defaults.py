@@ -54,6 +54,7 @@ MEASURED_PLAN = Plan(
     starts_wide=False,
     position_bins=10,
     signal_bins=21,
+    cost_bins=10,
     discount=MEASURED_DISCOUNT,
 )
 """For a steep task whose rewards are measured against a reference. The position's bins can then be coarse."""
@@ -135,11 +136,11 @@ def _wrapped_bins(plan: Plan, wrapped: Wrapped, names: tuple[str, ...]) -> dict[
 
 def _task_bins(plan: Plan, task: Task) -> dict[str, Bins]:
     bins = task.bins
-    if plan.position_bins:
-        for name in bins.keys() & task.position_names:
-            bins[name] = bins[name].model_copy(update={"count": plan.position_bins})
-    if plan.signal_bins and "signal" in bins:
-        bins["signal"] = bins["signal"].model_copy(update={"count": plan.signal_bins})
+    counts = dict.fromkeys(task.position_names, plan.position_bins)
+    counts |= {"signal": plan.signal_bins, "cost": plan.cost_bins}
+    for name, count in counts.items():
+        if count and name in bins:
+            bins[name] = bins[name].model_copy(update={"count": count})
     return bins
 
 

@@ -42,7 +42,7 @@ class MonteCarloSettings(TabularSettings):
 class Plan:
     """How a table is trained: the settings of the same names, with none left to the env.
 
-    `position_bins` and `signal_bins` are default counts of bins, where the task's own do not suit.
+    `position_bins`, `signal_bins` and `cost_bins` are default counts, where the task's own do not suit.
     `starts_wide` says whether exploration takes in every action at first, before it narrows to `reach`.
     """
 
@@ -52,6 +52,7 @@ class Plan:
     reach: int | None = None
     position_bins: int | None = None
     signal_bins: int | None = None
+    cost_bins: int | None = None
     starts_wide: bool = True
     lanes: int = 4096
     discount: float = 1.0

@@ -6,6 +6,8 @@ import pytest
 from qdesk.agents import DQN, TD, MonteCarlo, baselines, optimum
 from qdesk.agents.course import Course
 from qdesk.agents.lanes import TaskLanes
+from qdesk.agents.polynomial import cubic_terms
+from qdesk.agents.reference import Roaming, fit_reference
 from qdesk.envs import Liquidation
 from qdesk.envs.rollout import Episodes
 
@@ -66,3 +68,39 @@ def test_monte_carlo_sees_a_long_order_through():
     agent = MonteCarlo(timesteps=2_000_000, rounds=5, fallback=False).learn(task)
     fresh = Episodes(task, 200, 1).keep()
     assert fresh.play(agent).trading_cost[0] < 1.03 * fresh.play(baselines(task)["twap"]).trading_cost[0]
+
+
+def test_convex_and_transient_impact_under_a_terminal_objective_do_not_lead_a_table_astray():
+    impact = {"impact_exponent": 1.5, "temporary_impact": 5e-9, "transient_impact": 2e-6}
+    task = Liquidation(**impact, steps=12, objective="mean-std")
+    agent = TD(timesteps=1_000_000, rounds=1, fallback=False).learn(task)
+    fresh = Episodes(task, 10_000, 1).keep()
+    assert fresh.score(agent) < 1.02 * min(map(fresh.score, baselines(task).values()))
+
+
+class Lopsided:
+    """One step whose reward is 2 x the position, plus a part of the market's that no cubic fits."""
+
+    t = 0
+
+    def __init__(self, market, position):
+        self.lanes = len(market)
+        self.obs = np.array([position, market])
+        self.reward = 2 * position + 50 * np.sign(market)
+
+    def copy(self):
+        return self
+
+
+def test_pairs_of_lanes_keep_the_markets_part_of_v_out_of_the_positions():
+    rng = np.random.default_rng(0)
+    market = rng.normal(size=2000).repeat(2)
+    start = Lopsided(market, position=np.sign(market) + 0.3 * rng.normal(size=4000))
+
+    def slope(paired):
+        roaming = Roaming(np.zeros((1, 4000), int), np.ones(4000), paired)
+        reference = fit_reference(start, lambda *_: None, roaming, np.zeros((1, 1), int), cubic_terms(0, [1]))
+        return np.mean(reference.value(0, start.obs + [[0.01], [0]]) - reference.value(0, start.obs)) / 0.01
+
+    assert slope(paired=False) > 5
+    assert slope(paired=True) == pytest.approx(2, abs=0.05)
