@@ -59,7 +59,7 @@ def best_hedge(grid: PositionGrid, values: Array, scales: Array, held: Array, he
 
 @disjoint_kernel
 def _best_points(values: Array, share_costs: Array, held: Array, nearest: Array, least: Array) -> None:
-    """For each mix and row, the point of the shares with the `least` of value plus cost without the ticket."""
+    """For each mix and row, the point of the shares with the `least` value plus cost, ticket apart."""
     for point in range(values.shape[0]):
         place = np.float32(point)
         for mix in range(values.shape[1]):

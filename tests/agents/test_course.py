@@ -100,7 +100,8 @@ def test_pairs_of_lanes_keep_the_markets_part_of_v_out_of_the_positions():
     def slope(paired):
         roaming = Roaming(np.zeros((1, 4000), int), np.ones(4000), paired)
         reference = fit_reference(start, lambda *_: None, roaming, np.zeros((1, 1), int), cubic_terms(0, [1]))
-        return np.mean(reference.value(0, start.obs + [[0.01], [0]]) - reference.value(0, start.obs)) / 0.01
+        nudged = start.obs + np.array([[0.01], [0]])
+        return np.mean(reference.value(0, nudged) - reference.value(0, start.obs)) / 0.01
 
     assert slope(paired=False) > 5
     assert slope(paired=True) == pytest.approx(2, abs=0.05)
