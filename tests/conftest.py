@@ -12,6 +12,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--update-docs", action="store_true", help="rewrite the output that the docs show")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real market files, named by QDESK_DATA."""
