@@ -4,7 +4,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint wheel benchmark scoreboard
+.PHONY: run test lint wheel docs tutorials benchmark scoreboard
 
 run: .venv/.base
 	$(BIN)/qdesk train hedging-history --out runs/demo/hedging-history --overwrite
@@ -22,6 +22,13 @@ lint: .venv/.lint
 
 wheel: .venv/.base
 	bash scripts/check_install.sh
+
+docs: .venv/.docs
+	$(BIN)/python -m mkdocs build
+	$(BIN)/jupyter-execute docs/tutorials/updates.ipynb
+
+tutorials: .venv/.test
+	$(BIN)/python -m pytest --quiet tests/test_docs.py --update-docs
 
 benchmark: .venv/.test
 	$(BIN)/python scripts/benchmark.py
@@ -46,6 +53,10 @@ scoreboard: .venv/.test
 
 .venv/.lint: .venv/.test
 	$(PIP) --editable '.[lint]'
+	touch $@
+
+.venv/.docs: .venv/.base
+	$(PIP) --no-compile --editable '.[docs]'
 	touch $@
 
 include scripts/compat.mk scripts/ray.mk

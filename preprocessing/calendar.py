@@ -76,7 +76,10 @@ class Calendar:
             rows: read only this many of the earliest rows, such as a training span. The zone alone is
                 told from every stamp, since only a change of the clocks can show it.
             exchange: a name from `exchange_calendars`, such as `"XTKS"`, which gives the zone and hours.
-            zone, hours, stamped, days_per_year: settle what the data would otherwise be asked.
+            zone: the market's time zone. This and the next three are read from the data if left out.
+            hours: when the market trades.
+            stamped: whether a bar carries the time of its start or of its end.
+            days_per_year: trading days in a year.
         """
         if not (times_of(bars).is_monotonic_increasing and bars.index.is_unique):
             bars = bars[~bars.index.duplicated()].sort_index()
