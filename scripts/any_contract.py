@@ -1,15 +1,15 @@
 """Train `hedging-any`, and score it on fresh contracts against the exact optimum of each.
 
-python scripts/any_contract.py [--seed N] [--contracts N] [--run DIR]
+python scripts/any_contract.py [--seed N] [--contracts N] [--run DIR] [--objective cvar|mean-std]
 """
 
 import argparse
-import time
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+from markdown_table import Row, print_table
 
 from qdesk.agents import baselines, optimum
 from qdesk.agents.baselines.tuning import scorer
@@ -21,6 +21,8 @@ from qdesk.experiments.act.trade import act
 
 CONTRACTS = 20
 EPISODES = 4000
+TERMINAL_EPISODES = 20_000
+"""A tail is noisier than a mean."""
 FRESH = 20_270_114
 """Seeds the contracts and their paths, apart from anything that training saw."""
 NEAR_THE_MONEY: dict[str, Draw] = {
@@ -71,30 +73,29 @@ def score(run: Run, terms: dict[str, Value], seed: np.random.SeedSequence) -> Sc
     task = run.task(pin=terms)
     best = optimum(task)
     assert best is not None and best.value is not None
-    objective = scorer(Episodes(task, EPISODES, seed))
+    objective = scorer(
+        Episodes(task, TERMINAL_EPISODES if task.config.objective.terminal else EPISODES, seed)
+    )
     offset = best.value - objective(cast(Rule, best.rule))
     rules = baselines(task, run.problem.fitted.tuned)
     policies = [run.agent, rules["band"], rules["delta"]]
     return Scores(best.value, *(objective(policy) + offset for policy in policies))
 
 
-def section(run: Run, count: int = CONTRACTS, seed: int = 0) -> Iterator[str]:
-    """A Markdown table of how far each policy's summed objective is above that of the separate optima."""
-    yield f"| {count} contracts | optima | agent (target: 3%) | tuned band | delta |"
-    yield "|---|---|---|---|---|"
+def contract_rows(run: Run, count: int, seed: int) -> Iterator[Row]:
+    """How far each policy's summed objective is above that of the separate optima."""
+    yield f"{count} contracts", "sum of optima", "agent", "tuned band", "delta"
     paths = np.random.SeedSequence([FRESH, seed]).spawn(count)
     for title, ranges in {"from the preset's ranges": {}, "near the money": NEAR_THE_MONEY}.items():
         contracts = fresh_contracts(run, count, seed, ranges)
         rows = [score(run, terms, own) for terms, own in zip(contracts, paths, strict=True)]
         best, *others = np.sum(rows, axis=0)
-        gaps = " | ".join(f"{other / best - 1:+.2%}" for other in others)
-        yield f"| {title} | {best:.3f} | {gaps} |"
+        yield title, f"{best:.3f}", *(f"{other / best - 1:+.2%}" for other in others)
 
 
-def books_section(run: Run) -> Iterator[str]:
-    """A Markdown table of today's no-trade band for books of several legs, beside each one's exact band."""
-    yield f"| book, {BOOK_MULTIPLIER:,} options a leg | delta | exact band | agent's band |"
-    yield "|---|---|---|---|"
+def book_rows(run: Run) -> Iterator[Row]:
+    """Today's no-trade band for books of several legs, beside each one's exact band."""
+    yield f"Book, {BOOK_MULTIPLIER:,} options a leg", "delta", "exact band", "agent's band"
     for name, book in BOOKS.items():
         gross = sum(abs(quantity) for _, _, quantity in book)
         legs = [{"kind": kind, "strike": strike, "quantity": quantity} for kind, strike, quantity in book]
@@ -112,7 +113,7 @@ def books_section(run: Run) -> Iterator[str]:
         ask = partial(act, run, prices=[task.spot], leg=listed, multiplier=BOOK_MULTIPLIER, **terms)
         low, high = (ask(position) for position in BOOK_MULTIPLIER * far_off[0])
         cells = [f"{exact[0]:.0f} to {exact[1]:.0f}", f"{low['position']:.0f} to {high['position']:.0f}"]
-        yield f"| {name} | {low.get('delta'):.0f} | {' | '.join(cells)} |"
+        yield name, f"{low.get('delta'):.0f}", *cells
 
 
 def main() -> None:
@@ -120,15 +121,15 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the agent, the contracts and their paths")
     parser.add_argument("--contracts", type=int, default=CONTRACTS)
     parser.add_argument("--run", help="a trained run to score, in place of a new one")
+    parser.add_argument("--objective", default="mean-variance", help="of a new run")
     args = parser.parse_args()
     if args.run:
         run = load(args.run)
     else:
-        started = time.process_time()
-        run = train(read_config("hedging-any", {"seed": args.seed}))
-        print(f"Trained in {time.process_time() - started:.0f} CPU seconds (target: 90).\n")
-    print("\n".join(section(run, args.contracts, args.seed)), end="\n\n")
-    print("\n".join(books_section(run)))
+        run = train(read_config("hedging-any", {"seed": args.seed, "env.objective": args.objective}))
+    print_table(contract_rows(run, args.contracts, args.seed))
+    if not run.task().config.objective.terminal:
+        print_table(book_rows(run))
 
 
 if __name__ == "__main__":

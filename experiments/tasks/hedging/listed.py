@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from ....envs.core.config import Config
 from ....envs.core.tape import MAX_AMOUNT
+from ...kit.terms import from_percent, named_values
 
 _KINDS = {"c": "call", "p": "put"}
+_ALIASES = {"iv": "volatility", "implied_volatility": "volatility"}
 
 
 def _kind(given: object) -> object:
@@ -19,12 +21,7 @@ def _kind(given: object) -> object:
     return _KINDS.get(word, word)
 
 
-def _share(given: object) -> object:
-    """`15%` as 0.15."""
-    return float(given[:-1]) / 100 if isinstance(given, str) and given.endswith("%") else given
-
-
-Volatility = Annotated[float, BeforeValidator(_share), Field(gt=0)]
+Volatility = Annotated[float, BeforeValidator(from_percent), Field(gt=0)]
 
 
 class Leg(Config):
@@ -74,20 +71,12 @@ class Mark(NamedTuple):
 def as_legs(given: object) -> object:
     """Legs from one or several of: text such as `kind=put,strike=500,...`, a dict, or a `Leg`."""
     several = given if isinstance(given, list | tuple) else [given]
-    return [Leg(**_terms(each)) if isinstance(each, str) else each for each in several]
-
-
-def _terms(text: str) -> dict[str, Any]:
-    terms = {}
-    for part in text.split(","):
-        name, equals, value = (piece.strip() for piece in part.partition("="))
-        if not equals:
-            raise ValueError(f"{part!r} is not NAME=VALUE; write numbers with no thousands separator")
-        name = "volatility" if name in ("iv", "implied_volatility") else name
-        if name in terms:
-            raise ValueError(f"{name} is given twice; use one --leg for each contract")
-        terms[name] = value
-    return terms
+    return [
+        Leg(**named_values(each, _ALIASES, "use one --leg for each contract"))
+        if isinstance(each, str)
+        else each
+        for each in several
+    ]
 
 
 def read_positions(path: Path, *, shares: float = 0.0, dayfirst: bool | None = None) -> list[Leg]:
