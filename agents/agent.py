@@ -92,6 +92,8 @@ class Agent(ABC):
         self._best: dict[str, Array] = {}
         self._spaces: Spaces | None = None
         self._source: Source | None = None
+        self._validation: Episodes | None = None
+        """While it learns: the episodes that pick the checkpoint."""
 
     @property
     def spaces(self) -> Spaces:
@@ -182,6 +184,7 @@ class Agent(ABC):
         source = source.with_control_variate()
         self._begin(source)
         scored = self._scored_episodes(source.task, validation, training)
+        self._validation = scored.get("validation")
         began = time.perf_counter() - (self.log[-1]["seconds"] if self.log else 0)
 
         def end_round(last: bool, columns: Row) -> None:
@@ -206,6 +209,7 @@ class Agent(ABC):
                 end_round(True, {})
         finally:
             self._source = None
+            self._validation = None
             if not self.log:
                 self._forget()
 

@@ -126,7 +126,7 @@ class Pathwise(Agent):
                 rng = np.random.default_rng(self.round_seed())
                 tuned = self._tuned(task)
                 plan = Plan(settings.hidden, settings.ignore, episodes, self.proven)
-                first = first_policy(task, judge, tuned, plan, rng, device)
+                first = first_policy(task, judge, tuned, plan, rng, device, self._validation)
                 self.layout = first.layout.model_dump(mode="json")
                 self.arrays = fresh_adam(first)._asdict()
                 end_round()

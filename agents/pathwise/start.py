@@ -58,6 +58,7 @@ def first_policy(
     plan: Plan,
     rng: np.random.Generator,
     device: torch.device,
+    validation: Episodes | None = None,
 ) -> Policy:
     """A new policy that does as well as the best baseline. For a task with none, it holds still.
 
@@ -68,9 +69,13 @@ def first_policy(
         plan: the network's size and inputs.
         rng: for episodes and weights.
         device: where torch works.
+        validation: on real data, these have a say in which baseline is best.
     """
     score = cast(Callable[[PolicyLike], float], scorer(judge))  # it plays any policy
-    baseline = min(baselines(task, tuned).values(), key=score, default=_hold_still)
+    spans = [judge]
+    if validation and independent_episodes(task.market) is not None:
+        spans.append(validation)
+    baseline = _steadiest(spans, tuned)
     trace = record(task, task.sample(sample_size(task, COPIED_STEPS), rng), baseline)
     candidates = [name for name in _on_trial(task) if name not in (*plan.ignore, *plan.proven)]
     plain = _plain_policy(task, trace, plan.hidden, [*plan.ignore, *candidates], rng)
@@ -79,6 +84,22 @@ def first_policy(
         policies.append(imitating(task, plain.widened(inputs), trace, device))
     best = _caught_up(task, min(policies, key=score), score, score(baseline), plan.episodes, rng, device)
     return best.widened(_helpful(task, best, candidates, rng, device)) if candidates else best
+
+
+def _steadiest(spans: Sequence[Episodes], tuned: Tuned) -> PolicyLike:
+    """The first span's baseline that is least behind the best, on the span where it is furthest behind.
+
+    A rule with many parameters always wins on the days that it was tuned on, and may lose on any others.
+    """
+    rules = [baselines(span.task, tuned) for span in spans]
+    names = [name for name in rules[0] if all(name in each for each in rules)]
+    if not names:
+        return _hold_still
+    scores = np.array(
+        [[scorer(span)(each[name]) for name in names] for span, each in zip(spans, rules, strict=True)]
+    )
+    behind = scores - scores.min(axis=1, keepdims=True)
+    return rules[0][names[behind.max(axis=0).argmin()]]
 
 
 def _hold_still(tape: Tape, t: int, held: Array) -> Array:
