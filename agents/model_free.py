@@ -154,7 +154,7 @@ class ModelFree(Agent):
             return Course(task)
         config = task.config
         if (rule := self._rule) and config.objective.terminal:  # its rewards need anchors from a good policy
-            cost = self.episodes(task, "training").play(rule).cost
+            cost = self.episodes(task, "training").play(rule).scaled_cost
             task = task.replace(objective=config.objective.anchored(cost, config.risk_aversion))
         return Course(task, self._corrections).measured(np.random.default_rng(stream(self.seed, TUNING, 2)))
 

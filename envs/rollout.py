@@ -8,7 +8,9 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 
 from .core.batch import Batch
+from .core.cases import cases_of, multiples, within_cases
 from .core.cores import Share, in_processes
+from .core.objectives import Objective
 from .core.stakes import AVERSION
 from .core.tape import Array, Tape, chunks
 from .core.task import Task
@@ -33,6 +35,20 @@ class Outcome(NamedTuple):
     aversion over the config's."""
     positions: Array
     """The first instrument's position after each trade, `(steps, episodes)`; empty unless asked for."""
+    cases: Array = np.empty((0, 0))
+    """Under a terminal objective with drawn terms, which episodes share theirs. See `core/cases.py`."""
+
+    def terms(self, objective: Objective, risk_aversion: float) -> Array:
+        """One number per episode whose mean is the objective."""
+        if not (len(self.cases) and objective.terminal):
+            return objective.terms(self.cost, self.squared_pnl, risk_aversion)
+        terms = within_cases(lambda cost: objective.terms(cost, cost, risk_aversion), self.cost, self.cases)
+        return terms / multiples(self.cases)
+
+    @property
+    def scaled_cost(self) -> Array:
+        """The cost that a terminal objective's anchors apply to. With no drawn terms, it is `cost`."""
+        return self.cost * multiples(self.cases)
 
     @staticmethod
     def join(parts: Sequence["Outcome"]) -> "Outcome":
@@ -61,7 +77,7 @@ def play(batch: Batch, tape: Tape, policy: PolicyLike, *, trace: bool = False) -
         squared_pnl[:] = own_risk(batch.task.terms, batch.state)
     if batch.task.draws:
         squared_pnl *= tape[AVERSION][0]
-    return Outcome(batch.cost.copy(), trading_cost, squared_pnl, positions)
+    return Outcome(batch.cost.copy(), trading_cost, squared_pnl, positions, cases_of(tape))
 
 
 class Episodes:
@@ -148,7 +164,7 @@ class Episodes:
     def terms(self, outcome: Outcome) -> Array:
         """One number per episode whose mean is the task's objective."""
         config = self.task.config
-        return config.objective.terms(outcome.cost, outcome.squared_pnl, config.risk_aversion)
+        return outcome.terms(config.objective, config.risk_aversion)
 
     def score(self, policy: PolicyLike) -> float:
         """The task's objective under a policy; lower is better."""

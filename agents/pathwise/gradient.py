@@ -11,6 +11,7 @@ once its answers are the best ones (the envelope theorem), and leaving that out 
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeGuard, TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ import torch
 from torch import Tensor
 
 from ...envs import Task
+from ...envs.core.cases import cases_of, within_cases
 from ...envs.core.named import leaves, shaped, with_item
 from ...envs.core.objectives import step_charge
 from ...envs.core.rules import Move, Number
@@ -196,7 +198,7 @@ def _charge(steps: Steps, move: Move) -> Tensor:
     """What has the slopes of the objective, in cost units: each step's charge, weighed by its episode's."""
     task = steps.task
     cost = steps.trace.cost
-    slopes = cost_slopes(task, cost[-1])
+    slopes = within_cases(partial(cost_slopes, task), cost[-1], cases_of(steps.trace.tape))
     penalty = task.penalty * steps.before.get(AVERSION, 1.0)
     paid = move.trading_cost + steps.tickets()
     if risk := task.rules.risk:

@@ -232,7 +232,7 @@ def _anchored_objective(training: Episodes, tuned: Tuned) -> Document:
     rules = list(baselines(training.task, tuned).values()) or [_no_trade]
     check_risk_aversion(training, rules)
     best = min(rules, key=training.score)
-    return config.objective.anchored(training.play(best).cost, config.risk_aversion).model_dump()
+    return config.objective.anchored(training.play(best).scaled_cost, config.risk_aversion).model_dump()
 
 
 def _no_trade(tape: Tape, t: int, held: Array) -> Array:
