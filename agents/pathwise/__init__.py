@@ -10,6 +10,8 @@
 | `screening.py` | on real data, keeps columns of noise from the network | |
 | `copying.py` | fits a policy to a baseline's positions | yes |
 | `start.py` | round 0: a copy of the best baseline | yes |
+| `tail.py` | under a CVaR, picks the few episodes that are worth differentiating | |
+| `lots.py` | for an order in whole lots, moves single lots between steps | |
 | `training.py` | a round of updates | yes |
 | `learner.py` | the agent | only to learn |
 """

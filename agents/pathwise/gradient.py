@@ -49,6 +49,7 @@ class Steps:
         """Under a fixed cost, how much of each instrument's trade is made. `wanted` fills it."""
         self.maths = Maths(
             exp=torch.exp,
+            sign=lambda values: values.detach().sign(),
             relu=torch.relu_,
             beyond=lambda distance, _: distance.relu(),
             given=torch.detach,
@@ -180,7 +181,7 @@ def output_slopes(steps: Steps, policy: Policy, outputs: Tensor) -> Array:
         )
 
     charge = slopes_of(_charge(steps, move))
-    after = {k: slopes_of(number) for k, number in enumerate(leaves(move.state)) if _varies(number)}
+    after = _of_state(leaves(move.state), charge.numbers, slopes_of)
 
     worth = np.zeros((len(steps.numbers), *outputs.shape[1:]))
     worth[charge.numbers] = charge.state
@@ -192,6 +193,21 @@ def output_slopes(steps: Steps, policy: Policy, outputs: Tensor) -> Array:
         if number.outputs is not unmoved:
             in_outputs[:, :-1] += worth[k, 1:] * number.outputs[:, :-1]
     return in_outputs
+
+
+def _of_state(
+    numbers: Sequence[object], charged: Array, slopes_of: Callable[[Tensor], _Slopes]
+) -> dict[int, _Slopes]:
+    """The slopes of the state's next `numbers`, by place: of those `charged`, and of all that feed them."""
+    found: dict[int, _Slopes] = {}
+    waiting = charged.tolist()
+    while waiting:
+        k = waiting.pop(0)
+        number = numbers[k]
+        if k not in found and _varies(number):
+            found[k] = slopes_of(number)
+            waiting.extend(found[k].numbers.tolist())
+    return found
 
 
 def _charge(steps: Steps, move: Move) -> Tensor:

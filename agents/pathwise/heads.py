@@ -26,6 +26,9 @@ _FREE_SHARES = 0.005
 _OFFSET = 0.3
 _WIDTH = 0.1
 """An output of 1 moves a band's centre by `_OFFSET` units, and one of 0 gives a half-width of `_WIDTH`."""
+_NARROWEST = -2.0
+_OVERSHOOT = 0.3
+"""Each 1 by which a width's output is below `_NARROWEST` sends a trade `_OVERSHOOT` units past the band."""
 _FIRST_PACE = 2.0
 """The log odds of the share of the way to the band that is traded, at an output of 0."""
 _GATE_BLUR = 0.3
@@ -43,6 +46,7 @@ class Maths(NamedTuple):
     """The few functions in which NumPy and torch differ."""
 
     exp: Callable[[Number], Number]
+    sign: Callable[[Number], Number]
     relu: Callable[[Number], Number]
     beyond: Callable[[Number, Number], Number]
     """`(distance, half_width)`: how far a position is past a band's edge, or 0 if it is inside.
@@ -202,6 +206,8 @@ class Band(Record):
     """Whether a further output says how much of the way to the edge to trade."""
     tickets: bool
     """Whether a further output says how far past the edge a position must be to pay a fixed cost."""
+    overshoots: bool = False
+    """Whether the narrowest bands are overshot. That wastes money, which lowers the s.d. after good luck."""
 
     @property
     def outputs(self) -> int:
@@ -246,9 +252,12 @@ class Band(Record):
         """The position in instrument k after its trade. It takes the next few `rows` of outputs."""
         unit = self.traded[k].unit
         centre = aim + _OFFSET * unit * next(rows)
-        half_width = _WIDTH * unit * maths.positive(next(rows))
+        width = next(rows)
+        half_width = _WIDTH * unit * maths.positive(width)
         gap = centre - held
         trade = maths.beyond(gap - half_width, half_width) - maths.beyond(-gap - half_width, half_width)
+        if self.overshoots:
+            trade = trade + _OVERSHOOT * unit * maths.sign(gap) * maths.relu(_NARROWEST - width)
         if self.gradual:
             trade = trade * maths.share(_FIRST_PACE + next(rows))
         trade = (held + trade).clip(0, 1) - held
@@ -293,4 +302,9 @@ def _band(task: Hedging, seen: Seen) -> Head:
     config = task.config
     if task.hedges[-1].renewed and config.shares_are_free:
         traded[0] = traded[0].model_copy(update={"unit": _FREE_SHARES * traded[0].unit})
-    return Band(traded=tuple(traded), gradual=config.quadratic_cost > 0, tickets=config.fixed_cost > 0)
+    return Band(
+        traded=tuple(traded),
+        gradual=config.quadratic_cost > 0,
+        tickets=config.fixed_cost > 0,
+        overshoots=config.objective.kind == "mean-std",
+    )

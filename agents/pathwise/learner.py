@@ -22,8 +22,10 @@ from ..sources import Source
 from ..spaces import Actions
 from ..storage import Expected, check_arrays
 from ..streams import TUNING, VALIDATION, sample_size, stream
+from .lots import in_best_lots
 from .policy import Layout, Policy
 from .screening import independent_episodes
+from .tail import is_far_tail
 
 UPDATES = 400
 BATCH_STEPS = 20_000
@@ -35,6 +37,9 @@ TERMINAL_EPISODES = 900
 """A terminal objective judges each episode only once, so its gradient is noisier."""
 TAIL_EPISODES = 25
 """Beyond a CVaR's level."""
+FAR_TAIL_EPISODES = 150
+MOST_FAR_TAIL_STEPS = 160_000
+"""Where only the tail is differentiated, an update has time to play for a larger one."""
 TUNING_STEPS = 60_000
 JUDGING_STEPS = 200_000
 """Of the episodes that tune the baselines, and of those that pick the one to start from."""
@@ -102,6 +107,9 @@ class Pathwise(Agent):
         steps = task.clock.steps
         objective = task.config.objective
         wanted = max(BATCH_STEPS // steps, TERMINAL_EPISODES if objective.terminal else LEAST_EPISODES)
+        if is_far_tail(task):
+            affordable = max(MOST_FAR_TAIL_STEPS // (task.instruments * task.thrift), MOST_BATCH_STEPS)
+            return min(max(wanted, round(FAR_TAIL_EPISODES / (1 - objective.level))), affordable // steps)
         if objective.kind == "cvar":
             wanted = max(wanted, round(TAIL_EPISODES / (1 - objective.level)))
         return min(wanted, MOST_BATCH_STEPS // steps)
@@ -135,6 +143,8 @@ class Pathwise(Agent):
             while not self.finished:
                 rng = np.random.default_rng(self.round_seed())
                 train_round(task, self.policy, Adam(**self.arrays), schedule, len(self.log), rng, device)
+                if len(self.log) == settings.rounds:
+                    self.policy.weights[:] = in_best_lots(task, self.policy, rng).weights
                 end_round()
 
     def _tuned(self, task: Task) -> Tuned:

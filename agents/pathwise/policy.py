@@ -30,6 +30,7 @@ def _relu(values: Array) -> Array:
 
 NUMPY = Maths(
     exp=np.exp,
+    sign=np.sign,
     relu=_relu,
     beyond=lambda distance, _: _relu(distance),
     given=lambda values: values,

@@ -31,7 +31,7 @@ class Trace(NamedTuple):
         return Trace(some_episodes(tape, part), *(array[..., part] for array in arrays))
 
 
-def some_episodes(tape: Tape, part: slice) -> Tape:
+def some_episodes(tape: Tape, part: slice | Array) -> Tape:
     """A tape's columns for some of its episodes."""
     count = tape["price"].shape[1]
     return {name: column[..., part] if column.shape[-1] == count else column for name, column in tape.items()}

@@ -13,6 +13,7 @@ from ...envs import Task
 from ..fitted_q.network import SQUARE_RATE, Adam
 from .gradient import gradient
 from .policy import Network, Policy
+from .tail import tail_of
 from .trace import record
 
 WARM_UP = 0.1
@@ -83,9 +84,13 @@ def train_round(
     device: torch.device,
 ) -> None:
     """Train the policy in place, for the round with this `number`, from 1. `adam` holds its weights."""
+    tail = tail_of(task)
     for update in schedule.of_round(number):
-        trace = record(task, task.sample(schedule.episodes, rng, rich=False), policy.practise)
-        slope = gradient(task, policy, trace, device)
+        tape = task.sample(schedule.episodes, rng, rich=False)
+        if tail:
+            tape = tail.worst(task, tape, policy.practise)
+        trace = record(task, tape, policy.practise)
+        slope = gradient(tail.task if tail else task, policy, trace, device)
         idle = ~Network.of(policy.layout, slope).levels.any(axis=1)
         policy.network.fade(idle, REVIVAL)
         if update:

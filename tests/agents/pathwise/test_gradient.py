@@ -10,6 +10,7 @@ from qdesk.agents.pathwise.gradient import Steps, gradient
 from qdesk.agents.pathwise.heads import head_for
 from qdesk.agents.pathwise.policy import Input, Layout, Policy
 from qdesk.agents.pathwise.slopes import cost_slopes
+from qdesk.agents.pathwise.tail import tail_of
 from qdesk.agents.pathwise.trace import record
 from qdesk.envs import Hedging, Liquidation
 from qdesk.envs.core import objectives
@@ -82,11 +83,37 @@ def test_the_gradient_is_the_slope_of_the_envs_objective(task, inputs):
     assert np.linalg.norm(found - measured) < 0.01 * np.linalg.norm(measured)
 
 
+def test_the_gradient_holds_where_a_band_is_overshot():
+    task = Hedging(**SMALL, objective="mean-std")
+    tape = task.sample(3000, np.random.default_rng(0))
+    policy = random_policy(task, ["delta"])
+    plain = play(Batch(task, task.pack(tape)), tape, policy).trading_cost.mean()
+    policy.network.levels[1, -1] -= 4
+    assert play(Batch(task, task.pack(tape)), tape, policy).trading_cost.mean() > 1.05 * plain
+    last_width = 2 * task.clock.steps - 1
+    measured = measured_slopes(task, tape, policy, nudge=5e-3)[last_width]
+    found = gradient(task, policy, record(task, tape, policy), CPU)[last_width]
+    assert found == pytest.approx(measured, rel=0.02)
+
+
+def test_the_worst_episodes_alone_give_a_cvars_gradient():
+    task = Hedging(**SMALL, objective="cvar")
+    tape = task.sample(4000, np.random.default_rng(0))
+    policy = random_policy(task, ["delta"])
+    measured = measured_slopes(task, tape, policy, nudge=5e-4)
+    tail = tail_of(task)
+    worst = record(task, tail.worst(task, tape, policy), policy)
+    found = gradient(tail.task, policy, worst, CPU)[: len(measured)]
+    assert worst.cost.shape[1] == 400
+    assert np.linalg.norm(found - measured) < 0.03 * np.linalg.norm(measured)
+
+
 def test_the_gradient_sees_the_jumps_of_a_fixed_cost():
     task = Hedging(**SMALL, cost_rate=0.001, fixed_cost=0.3)
     tape = task.sample(20_000, np.random.default_rng(0))
     policy = random_policy(task)
-    policy.network.levels[2] += 1.5  # far enough out that the choice to trade is a real one
+    policy.weights[:] = 0
+    policy.network.levels[2] = 1.5  # far enough out that the choice to trade is a real one
     measured = measured_slopes(task, tape, policy, nudge=0.1)
     found = gradient(task, policy, record(task, tape, policy.practise), CPU)[: len(measured)]
     triggers = slice(2 * task.clock.steps, None)

@@ -1,6 +1,7 @@
 """What `pathwise` reaches, how it is kept, and what it refuses."""
 
 import importlib
+import itertools
 import subprocess
 import sys
 from pathlib import Path
@@ -50,6 +51,21 @@ def test_a_band_that_is_never_left_comes_back_to_life():
 
     agent = Pathwise(**QUICK).learn(task, on_round=widen_at_first)
     assert agent.log[-1]["validation"] < 1.1 * agent.log[0]["validation"]
+
+
+def test_an_order_in_a_few_lots_ends_on_the_best_of_all_schedules():
+    lot = 200_000
+    task = Liquidation(**SMALL, lot_size=lot, risk_aversion=2e-6, permanent_impact=0)
+    days = 5 / 6
+
+    def objective(left):  # Almgren and Chriss's, less the spread
+        left = lot * np.array([5, *left, 0])
+        return 2.5e-6 / days * (np.diff(left) ** 2).sum() + 2e-6 * 0.95**2 * days * (left[1:] ** 2).sum()
+
+    best = min(itertools.combinations_with_replacement(range(5, -1, -1), 5), key=objective)
+    assert list(best) != np.rint(task.almgren_chriss()[1:-1] / lot).tolist()
+    agent = Pathwise(timesteps=1, rounds=1).learn(task)
+    assert Episodes(task, 2, 0).play(agent, trace=True).positions[:-1, 0] / lot == pytest.approx(best)
 
 
 def test_it_learns_a_task_of_ones_own(monkeypatch):
