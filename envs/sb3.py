@@ -62,12 +62,14 @@ class SB3VecEnv(VecEnv):
         obs = row_major(batch.obs)
         reward = batch.reward.astype(np.float32)
         infos = _per_lane(batch)
+        dones = np.zeros(self.num_envs, bool)
         if batch.done:
+            dones[:] = True
             for info, final in zip(infos, obs, strict=True):
                 info["terminal_observation"] = final
                 info["TimeLimit.truncated"] = False
             obs = row_major(self._start({}).obs)
-        return obs, reward, np.full(self.num_envs, batch.done), infos
+        return obs, reward, dones, infos
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -88,11 +90,12 @@ class SB3VecEnv(VecEnv):
 
 
 def _per_lane(batch: Batch) -> Infos:
-    position_name, *further_names = batch.task.declared.info_names
-    positions, *further = batch.positions.tolist()
-    pairs = zip(positions, batch.cost.tolist(), strict=True)
-    infos = [{position_name: position, "cost": cost} for position, cost in pairs]
-    for name, values in zip(further_names, further, strict=True):
-        for info, value in zip(infos, values, strict=True):
-            info[name] = value
+    names = batch.task.declared.info_names
+    positions = batch.positions.tolist()
+    first = names[0]
+    costs = batch.cost.tolist()
+    infos = [{first: position, "cost": cost} for position, cost in zip(positions[0], costs, strict=True)]
+    for k in range(1, len(names)):
+        for info, position in zip(infos, positions[k], strict=True):
+            info[names[k]] = position
     return infos

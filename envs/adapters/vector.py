@@ -59,6 +59,7 @@ class VectorEnv(gym.vector.VectorEnv[Array, Any, Array]):
         self._ends_at = min(task.clock.steps, max_episode_steps or task.clock.steps)
         self._cohorts: list[Cohort] = []
         self._all = np.ones(self.num_envs, bool)
+        self._none = ~self._all
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
@@ -90,14 +91,15 @@ class VectorEnv(gym.vector.VectorEnv[Array, Any, Array]):
         lanes, batch = self._cohorts[0]
         if batch.t == self._ends_at:
             self._check_autoreset()
+            del batch, self._cohorts[0]  # frees its tape for the next
             batch = self._start(self.num_envs)
             self._cohorts = [Cohort(lanes, batch)]
         else:
             batch.step(actions)
         if batch.t == self._ends_at:
             return self._ending(batch.reward.copy(), np.full(self.num_envs, batch.t))
-        terminated = np.zeros(self.num_envs, bool)
-        return self._obs(), batch.reward.copy(), terminated, terminated.copy(), self._info()
+        info = self._with_masks(batch.info())
+        return row_major(batch.obs), batch.reward.copy(), self._none.copy(), self._none.copy(), info
 
     def _step_cohorts(self, actions: Array) -> Step:
         if not self._cohorts:
@@ -175,6 +177,10 @@ class VectorEnv(gym.vector.VectorEnv[Array, Any, Array]):
         if len(self._cohorts) > 1:
             parts = [batch.info() for _, batch in self._cohorts]
             info = {key: self._gather([part[key] for part in parts]) for key in info}
+        return self._with_masks(info)
+
+    def _with_masks(self, info: Info) -> Info:
+        """Gymnasium marks the lanes that have each key."""
         for key in list(info):
             info["_" + key] = self._all.copy()
         return info

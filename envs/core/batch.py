@@ -6,12 +6,21 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .engine import Driven
+from .engine import Driven, Engine
+from .kernels import batch_entry_point
 from .layout import ACCOUNT
 from .named import shaped
 from .stages import CONTINUOUS, DIRECT, DISCRETE, LOOK, START
 from .tape import Array
 from .task import Task
+
+_COLLIDING = 256  # rows that are a multiple of this long compete for the same places in the cache
+_PADDING = 24  # so they are made this much longer
+
+
+def _padded(lanes: int, engine: Engine | None) -> int:
+    """The length of a row of the matrix. An engine takes that for the number of lanes."""
+    return lanes if engine or lanes % _COLLIDING else lanes + _PADDING
 
 
 class Batch:
@@ -24,11 +33,11 @@ class Batch:
         self.task = task
         self.lanes = packed.shape[2] - first if lanes is None else lanes
         self.t = 0
-        self._packed = packed
+        self._packed = np.ascontiguousarray(packed, float)
         self._first = first
         self.engine = task.engine()
+        self._room = np.empty((task.layout.rows, _padded(self.lanes, self.engine)))
         self._bind()
-        self._matrix = np.empty((task.layout.rows, self.lanes))
         self.obs = np.empty((len(task.observation_names), self.lanes), np.float32)
         """The latest observations, `(observations, lanes)`. Each step makes a new array."""
         self._request(START)
@@ -87,8 +96,7 @@ class Batch:
             )
         if given.dtype.kind not in "iufb":
             raise task.refuse(actions)
-        first_order = task.layout.action.start
-        self._matrix[first_order : first_order + width] = given.T
+        self._orders[...] = given[:, None] if given.ndim == 1 else given
         if not self._request(DISCRETE if task.discrete else CONTINUOUS):
             raise task.refuse(actions)
         self.t += 1
@@ -120,38 +128,41 @@ class Batch:
     def copy(self) -> Self:
         """A batch in the same state that moves on its own."""
         twin = copy.copy(self)
-        twin._matrix = self._matrix.copy()
+        twin._room = self._room.copy()
         if self.engine:
             twin.engine = self.engine.take(np.arange(self.lanes))
-            twin._bind()
+        twin._bind()
         return twin
 
     def keep(self, lanes: Array) -> None:
         """Drop all lanes but these."""
         self._packed = np.ascontiguousarray(self._packed[:, :, self._first + lanes])
         self._first = 0
-        self._matrix = self._matrix.take(lanes, axis=1)
+        self._room = self._matrix.take(lanes, axis=1)
         self.obs = self.obs.take(lanes, axis=1)
         self.lanes = len(lanes)
         if self.engine:
             self.engine = self.engine.take(lanes)
-            self._bind()
+        self._bind()
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "_advance": None}
+        return {**vars(self), "_advance": None, "_matrix": None, "_orders": None}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
         self._bind()
 
     def _bind(self) -> None:
-        kernel = self.task.kernels.advance
+        task = self.task
+        self._matrix = self._room[:, : self.lanes]
+        self._orders = self._matrix[task.layout.action][: task.action_size].T
+        kernel = batch_entry_point(task.kernels.advance, task.parameters.dtype)
         self._advance = Driven(self.engine, kernel) if self.engine else kernel
 
     def _request(self, request: int) -> bool:
-        obs = np.empty_like(self.obs)
+        obs = np.empty(self.obs.shape, np.float32)
         parameters = self.task.parameters
-        accepted = self._advance(parameters, self._packed, self._matrix, obs, self.t, self._first, request)
+        accepted = self._advance(parameters, self._packed, self._room, obs, self.t, self._first, request)
         if accepted:
             self.obs = obs
         return accepted

@@ -11,6 +11,8 @@ from .rules import Number, State
 
 MAX_LEVELS = 128
 MAX_OBSERVATIONS = 1024
+SPAN = 512
+"""So many lanes go through all the stages of a step together, and their rows stay in the nearest cache."""
 BOUND = 10.0
 """Observations lie within plus and minus this."""
 
@@ -85,11 +87,9 @@ class Layout:
         """The action, which a step turns into the target position."""
         self.position = _after(self.order.stop, self.instruments)
         self.state = _after(self.position.stop, len(leaves(shape.state)))
-        self.constants = _after(self.state.stop, len(leaves(shape.row)))
-        """The entries of a tape's row that are the same everywhere, and so are not on the tape."""
-        self.action = _after(self.constants.stop, engine_orders) if engine_orders else self.order
+        self.action = _after(self.state.stop, engine_orders) if engine_orders else self.order
         """Where an action is written: with an engine, in rows of its own."""
-        self.rows = self.constants.stop + engine_orders
+        self.rows = self.state.stop + engine_orders
         state_rows = shaped(shape.state, iter(range(self.state.start, self.state.stop)))
         self.held = _after(state_rows.held[0], self.instruments)
 
@@ -105,8 +105,9 @@ class Layout:
             ("anchors", float, (len(Anchors._fields), 1)),
             ("terms", float, (len(leaves(self.shape.terms)), 1)),
             ("places", np.intp, (row_entries,)),
-            ("constants", float, (row_entries,)),
-            ("limits", float, (self.instruments, 2)),
+            ("constants", float, (row_entries, SPAN)),  # entries that are not on the tape, once for each lane
+            ("lows", float, (self.instruments,)),
+            ("highs", float, (self.instruments,)),
             ("levels", float, (MAX_LEVELS,)),
             ("t", int),
             ("episode", int),

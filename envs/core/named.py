@@ -18,7 +18,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.base import BaseContext
 
-from .compiled import Generator, formula, in_kernels
+from .compiled import Generator, in_kernels
 from .tape import Array
 
 Named = TypeVar("Named")
@@ -55,17 +55,22 @@ def with_item(items: tuple[Item, ...], index: int, value: Item) -> tuple[Item, .
     return (*items[:index], value, *items[index + 1 :])
 
 
-def rows_from(like: object, matrix: Array, start: int) -> Rows:
-    """The template's rows, which follow one another in `matrix` from row `start`."""
-    return list(matrix[start : start + len(leaves(like))])
+def row_from(array: Array, index: tuple[int, ...]) -> Array:
+    """The numbers along the last axis, from this index on."""
+    return array[index[:-1]][index[-1] :]
 
 
-def rows_among(tape: Array, places: Array, first: int, constants: Rows) -> Rows:
-    """A template's rows in one step of a packed tape, `(columns, episodes)`, from episode `first`.
+def rows_from(like: object, matrix: Array, start: int, lane: int) -> Rows:
+    """The template's rows, which follow one another in `matrix` from row `start`, from a lane on."""
+    return list(matrix[start : start + len(leaves(like)), lane:])
+
+
+def rows_among(tape: Array, t: int, first: int, places: Array, constants: Rows) -> Rows:
+    """A template's rows at step t of a packed tape, from episode `first` on.
 
     Entry k is column `places[k]` or, where that is negative, row k of `constants`.
     """
-    return [tape[place, first:] if place >= 0 else constants[k] for k, place in enumerate(places)]
+    return [tape[t, place, first:] if place >= 0 else constants[k] for k, place in enumerate(places)]
 
 
 def rows_at(grids: Sequence[Array], row: int, column: int) -> Rows:
@@ -84,7 +89,6 @@ def write_within(like: object, rows: Rows, lane: int, values: object, bound: flo
         row[lane] = value if bound is None else np.clip(value, -bound, bound)
 
 
-@formula
 def write(like: object, rows: Rows, lane: int, values: object) -> None:
     write_within(like, rows, lane, values, None)
 
@@ -104,9 +108,21 @@ def _count(like: types.Type) -> int:
     return 0 if like == types.none else 1
 
 
-def _address(context: BaseContext, builder: ir.IRBuilder, kind: Any, array: Any, *indices: Any) -> Any:
-    fields = context.make_array(kind)(context, builder, array)
-    return cgutils.get_item_pointer(context, builder, kind, fields, list(indices))
+class _Entries:
+    """Addresses in an array that is in row order."""
+
+    def __init__(self, context: BaseContext, builder: ir.IRBuilder, kind: Any, array: Any) -> None:
+        if kind.layout != "C":
+            raise TypeError(f"kernels take arrays in row order, not {kind}")
+        fields = context.make_array(kind)(context, builder, array)
+        self.shape = cgutils.unpack_tuple(builder, fields.shape)
+        self._data = fields.data
+        self._builder = builder
+
+    def at(self, offset: Any, *indices: Any) -> Any:
+        for length, index in zip(self.shape[1:], indices, strict=True):
+            offset = self._builder.add(self._builder.mul(offset, length), index)
+        return self._builder.gep(self._data, [offset])
 
 
 def _bounded(builder: ir.IRBuilder, number: Any, limit: Any) -> Any:
@@ -127,30 +143,37 @@ def _with_item(items: Any, index: Any, value: Any) -> tuple[Any, Generator]:
     return items(items, types.intp, items.dtype), generate
 
 
-def _rows_from(like: Any, matrix: Any, start: Any) -> tuple[Any, Generator]:
+def _row_from(array: Any, index: Any) -> tuple[Any, Generator]:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
+        indices = cgutils.unpack_tuple(builder, arguments[1])
+        return _Entries(context, builder, array, arguments[0]).at(*indices)
+
+    return types.CPointer(array.dtype)(array, types.UniTuple(types.intp, array.ndim)), generate
+
+
+def _rows_from(like: Any, matrix: Any, start: Any, lane: Any) -> tuple[Any, Generator]:
     pointers = types.UniTuple(types.CPointer(matrix.dtype), _count(like))
 
     def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
-        rows = []
-        for k in range(len(pointers)):
-            row = builder.add(arguments[2], cgutils.intp_t(k))
-            rows.append(_address(context, builder, matrix, arguments[1], row, cgutils.intp_t(0)))
-        return context.make_tuple(builder, pointers, rows)
+        entries = _Entries(context, builder, matrix, arguments[1])
+        rows = [builder.add(arguments[2], cgutils.intp_t(k)) for k in range(len(pointers))]
+        return context.make_tuple(builder, pointers, [entries.at(row, arguments[3]) for row in rows])
 
-    return pointers(like, matrix, types.intp), generate
+    return pointers(like, matrix, types.intp, types.intp), generate
 
 
-def _rows_among(tape: Any, places: Any, first: Any, constants: Any) -> tuple[Any, Generator]:
+def _rows_among(tape: Any, t: Any, first: Any, places: Any, constants: Any) -> tuple[Any, Generator]:
     def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
+        on_tape = _Entries(context, builder, tape, arguments[0])
+        in_places = _Entries(context, builder, places, arguments[3])
         rows = []
-        for k, constant in enumerate(cgutils.unpack_tuple(builder, arguments[3])):
-            place = builder.load(_address(context, builder, places, arguments[1], cgutils.intp_t(k)))
-            column = _address(context, builder, tape, arguments[0], place, arguments[2])
-            on_tape = builder.icmp_signed(">=", place, cgutils.intp_t(0))
-            rows.append(builder.select(on_tape, column, constant))
+        for k, constant in enumerate(cgutils.unpack_tuple(builder, arguments[4])):
+            place = builder.load(in_places.at(cgutils.intp_t(k)))
+            is_column = builder.icmp_signed(">=", place, cgutils.intp_t(0))
+            rows.append(builder.select(is_column, on_tape.at(arguments[1], place, arguments[2]), constant))
         return context.make_tuple(builder, constants, rows)
 
-    return constants(tape, places, types.intp, constants), generate
+    return constants(tape, types.intp, types.intp, places, constants), generate
 
 
 def _rows_at(grids: Any, row: Any, column: Any) -> tuple[Any, Generator]:
@@ -159,12 +182,8 @@ def _rows_at(grids: Any, row: Any, column: Any) -> tuple[Any, Generator]:
     def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, arguments: Sequence[Any]) -> Any:
         rows = []
         for grid in cgutils.unpack_tuple(builder, arguments[0]):
-            shape = cgutils.unpack_tuple(
-                builder, context.make_array(grids.dtype)(context, builder, grid).shape
-            )
-            rows.append(
-                _address(context, builder, grids.dtype, grid, *map(builder.urem, arguments[1:], shape))
-            )
+            entries = _Entries(context, builder, grids.dtype, grid)
+            rows.append(entries.at(*map(builder.urem, arguments[1:], entries.shape)))
         return context.make_tuple(builder, pointers, rows)
 
     return pointers(grids, types.intp, types.intp), generate
@@ -209,9 +228,15 @@ def _write_within(like: Any, rows: Any, lane: Any, values: Any, bound: Any) -> t
     return types.none(like, rows, types.intp, values, bound), generate
 
 
+def _write(like: Any, rows: Any, lane: Any, values: Any) -> tuple[Any, Generator]:
+    return types.none(like, rows, types.intp, values), _write_within(like, rows, lane, values, None)[1]
+
+
 in_kernels(with_item, _with_item)
+in_kernels(row_from, _row_from)
 in_kernels(rows_from, _rows_from)
 in_kernels(rows_among, _rows_among)
 in_kernels(rows_at, _rows_at)
 in_kernels(read, _read)
 in_kernels(write_within, _write_within)
+in_kernels(write, _write)

@@ -60,12 +60,21 @@ class Supply:
         self._used = 0
         self._drawn = 0
 
+    def _forget_used(self) -> None:
+        """This frees their memory for the next episodes, while it is still in the processor's cache."""
+        self._drawn_ahead = {name: column[:, self._used :] for name, column in self._drawn_ahead.items()}
+        self._block = self._block[:, :, self._used :].copy()
+        self._used = 0
+
     def _refill(self, episodes: int, rng: np.random.Generator) -> None:
-        spare = self._block.shape[2] - self._used
-        block = np.empty((*self._block.shape[:2], spare + episodes))
-        block[:, :, :spare] = self._block[:, :, self._used :]
-        parts = [{name: column[:, self._used :] for name, column in self._drawn_ahead.items()}]
-        for part in chunks(episodes, self.task.clock.steps):
+        if self._used:
+            self._forget_used()
+        prices, columns, spare = self._block.shape
+        block = np.empty((prices, columns, spare + episodes))
+        if spare:
+            block[:, :, :spare] = self._block
+        parts = [self._drawn_ahead]
+        for part in chunks(episodes, prices - 1):
             count = part.stop - part.start
             if self.task.draws:
                 drawn = self.task.sample_market(count, rng, self._drawn + part.start)
@@ -74,7 +83,9 @@ class Supply:
             else:
                 tape = self.task.sample(count, rng, self._drawn + part.start, rich=False)
             self.task.pack(tape, block, spare + part.start)
-        self._drawn_ahead = {name: np.hstack([part[name] for part in parts if part]) for name in parts[-1]}
+        if self.task.draws:
+            self._drawn_ahead = {
+                name: np.hstack([part[name] for part in parts if part]) for name in parts[-1]
+            }
         self._block = block
-        self._used = 0
         self._drawn += episodes

@@ -188,7 +188,9 @@ class Task(ABC, Generic[ConfigType]):
 
     @property
     def kernels(self) -> Kernels:
-        return compile_rules(self.rules, self.layout.shape, self.config.objective.measure.utility)
+        config = self.config
+        adjusted = any([config.control_variate, self.draws, self.declared.withholds, self.rules.risk])
+        return compile_rules(self.rules, self.layout.shape, config.objective.measure.utility, adjusted)
 
     @property
     def bins(self) -> dict[str, Bins]:
@@ -341,7 +343,7 @@ class Task(ABC, Generic[ConfigType]):
             record[name] = value
         record["anchors"][0, :, 0] = config.objective.anchors(config.risk_aversion, self.cost_unit)
         record["terms"][0, :, 0] = leaves(self.terms)
-        record["limits"] = self.limits
+        record["lows"], record["highs"] = self.limits.T
         record["levels"] = np.pad(self.levels, (0, MAX_LEVELS - len(self.levels)))
         for k, entry in enumerate(leaves(self.declared.row)):
             on_tape = isinstance(entry, str)

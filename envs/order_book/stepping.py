@@ -90,7 +90,7 @@ def serve(
         seen = look(book, settings.units, settings.lot, desk.bought - bought, steps_seen)
         outcome = _account(settings, book, pnl, request != START)
         held = desk.left / settings.lot
-        write(BLANK, rows_from(BLANK, lanes, settings.state_row), lane, State((held,), outcome, seen))
+        write(BLANK, rows_from(BLANK, lanes, settings.state_row, 0), lane, State((held,), outcome, seen))
         lanes[settings.order_row, lane] = held
     return True
 
@@ -98,10 +98,10 @@ def serve(
 @formula
 def _are_legal(settings: Record, lanes: Array, choices: int, request: int) -> bool:
     if request == DISCRETE:
-        return accounting.are_choices(lanes[settings.action_row], choices)
+        return accounting.are_choices(lanes[settings.action_row], lanes.shape[1], choices)
     legal = True
     for k in range(ORDER_SIZE):
-        legal &= accounting.are_finite(lanes[settings.action_row + k])
+        legal &= accounting.are_finite(lanes[settings.action_row + k], lanes.shape[1])
     return legal
 
 
