@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self, get_args, overload
+from typing import Literal, NamedTuple, Self, get_args, overload
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,19 @@ from .saved_state import STATE_FORMAT, Anomaly, SavedState, StateSettings
 
 USUAL_COMPONENTS = 3
 """Enough for direction, volatility and activity, and few enough for a table of values to cover."""
+ROWS_AT_A_TIME = 16_384
+"""What is worked out on the way then stays in the processor's cache, and takes no memory to speak of."""
+
+
+class Folded(NamedTuple):
+    """A row's scores are `weights @ (row - mean)`, and its regime is the nearest of the `centres`."""
+
+    mean: np.ndarray
+    weights: np.ndarray
+    centres: np.ndarray
+    units: np.ndarray
+    """What the scores are then divided by."""
+    manhattan: bool
 
 
 class MarketState(TransformerMixin, BaseEstimator):
@@ -65,7 +78,8 @@ class MarketState(TransformerMixin, BaseEstimator):
             raise ValueError(f"anomaly must be 'reconstruction', 'distance' or None, not {self.anomaly!r}")
         rows = as_matrix(self, X, fitting=True)
         self._fit_scaler(rows)
-        scaled = (rows - self.center_) / self.scale_
+        scaled = rows - self.center_
+        scaled /= self.scale_
         self._fit_pca(scaled)
         scores = self.pca_.project(scaled)
         self._fit_regimes(scores)
@@ -90,20 +104,31 @@ class MarketState(TransformerMixin, BaseEstimator):
         """
         columns = self.columns_of(X)
         if isinstance(X, pd.DataFrame):
-            return pd.DataFrame(dict(zip(self._names(), columns, strict=True)), X.index)
+            return pd.DataFrame(dict(zip(self._names(), columns, strict=True)), X.index, copy=False)
         return np.column_stack(columns)
 
     def columns_of(self, X: Table) -> list[np.ndarray]:
         """The columns of `transform`, each (rows,), whatever `set_output` says."""
-        scaled = self.scale(X)
-        scores = self.pca_.project(scaled)
-        distances = self.kmeans_.distances(scores)
-        if self.whiten:
-            scores = scores / np.sqrt(self.pca_.explained_variance_)
-        columns = [*scores.T, distances.argmin(axis=1)]
-        if self.anomaly:
-            columns.append(self._anomaly(scaled, distances) / self.anomaly_scale_)
-        return columns
+        rows = as_matrix(self, X)
+        whole: list[np.ndarray] = []
+        for begin in range(0, len(rows), ROWS_AT_A_TIME):
+            run = slice(begin, begin + ROWS_AT_A_TIME)
+            parts = self._columns(rows[run])
+            whole = whole or [np.empty(len(rows), part.dtype) for part in parts]
+            for column, part in zip(whole, parts, strict=True):
+                column[run] = part
+        return whole
+
+    def folded(self) -> Folded:
+        """The fit with scaling and PCA as one linear map, for compiled code. It leaves out any anomaly."""
+        variance = self.pca_.explained_variance_
+        return Folded(
+            mean=self.center_ + self.scale_ * self.pca_.mean_,
+            weights=self.pca_.components_ / self.scale_,
+            centres=self.kmeans_.cluster_centers_,
+            units=np.sqrt(variance) if self.whiten else np.ones_like(variance),
+            manhattan=self.metric == "manhattan",
+        )
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """The columns of `transform`. `input_features`, if given, must be the fitted columns."""
@@ -132,6 +157,17 @@ class MarketState(TransformerMixin, BaseEstimator):
     def load(cls, path: str | PathLike[str]) -> Self:
         """Read a file that `save` wrote. Nothing in it is run."""
         return cls._from_record(STATE_FORMAT.read(Path(path)))
+
+    def _columns(self, rows: np.ndarray) -> list[np.ndarray]:
+        scaled = (rows - self.center_) / self.scale_
+        scores = self.pca_.project(scaled)
+        distances = self.kmeans_.distances(scores)
+        if self.whiten:
+            scores = scores / np.sqrt(self.pca_.explained_variance_)
+        columns = [*scores.T, distances.argmin(axis=1)]
+        if self.anomaly:
+            columns.append(self._anomaly(scaled, distances) / self.anomaly_scale_)
+        return columns
 
     def _fit_scaler(self, rows: np.ndarray) -> None:
         """Every scaler is a straight line, so two of its points are all that need saving."""

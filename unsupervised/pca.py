@@ -40,7 +40,7 @@ class PCA(TransformerMixin, BaseEstimator):
             raise ValueError(f"PCA needs rows that differ, but got {len(rows)} sample(s), all the same")
         self.mean_ = rows.mean(axis=0)
         with threadpool_limits(1):  # threads change the order of sums, and so the last bits
-            full = decomposition.PCA(svd_solver="covariance_eigh").fit(rows - self.mean_)
+            full = decomposition.PCA(svd_solver="covariance_eigh", copy=False).fit(rows - self.mean_)
         shares = np.asarray(full.explained_variance_ratio_)
         count = self._count(shares)
 
@@ -59,11 +59,12 @@ class PCA(TransformerMixin, BaseEstimator):
 
     def project(self, rows: np.ndarray) -> np.ndarray:
         """`transform` with no checks, for a finite float array of (rows, columns). Always gives an array."""
-        centred = rows - self.mean_
         # Unlike a BLAS product, this sum rounds a row in the same way whatever the size of the batch.
-        scores = np.zeros((len(self.components_), len(centred)))
-        for loadings, column in zip(self.components_.T, centred.T, strict=True):
-            scores += loadings[:, None] * column
+        scores = np.zeros((len(self.components_), len(rows)))
+        for loadings, column, mean in zip(self.components_.T, rows.T, self.mean_, strict=True):
+            centred = column - mean
+            for score, loading in zip(scores, loadings, strict=True):
+                score += loading * centred
         return scores.T
 
     def inverse_transform(self, X: Table) -> np.ndarray:

@@ -8,6 +8,7 @@ from pydantic import Field, SkipValidation, field_validator
 
 from ..core.config import Config
 from ..core.tape import Array, Clock, Tape
+from .projection import Projection
 from .protocol import Layer, Market, Replay, observed_columns
 from .registry import as_market, register_market
 from .simulated.brownian import ArithmeticBrownian, normals
@@ -108,6 +109,9 @@ class Featured(Overlay):
 
     def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
         tape = self.base.sample(clock, episodes, rng)
-        inputs = np.array([tape[name].ravel() for name in self.inputs]).T
-        outputs = self.transform(inputs)
-        return tape | {name: outputs[:, k].reshape(-1, episodes) for k, name in enumerate(self.outputs)}
+        inputs = [tape[name].ravel() for name in self.inputs]
+        if isinstance(self.transform, Projection):  # it needs no copy of the columns side by side
+            outputs = self.transform.of_columns(inputs)
+        else:
+            outputs = self.transform(np.array(inputs).T).T
+        return tape | {name: outputs[k].reshape(-1, episodes) for k, name in enumerate(self.outputs)}

@@ -16,6 +16,7 @@ from ...envs import Task, make_task
 from ...envs.core.bins import Bins
 from ...envs.core.tape import Array, Tape
 from ...envs.markets import Featured, Market, Mirrored, Replay, observed_columns, offered
+from ...envs.markets.projection import Projection
 from ...envs.rollout import Episodes
 from ...storage.envelope import Document, Record
 from ..evaluation.entropic import check_risk_aversion
@@ -187,7 +188,8 @@ def _featured(base: Market, state: FittedState) -> Featured:
     """A simulated market that shows the fitted state in place of its indicators."""
     inputs = tuple(state.model.feature_names_in_)
     outputs = tuple(state.model.get_feature_names_out())
-    return Featured(base=base, transform=_Transform(state), inputs=inputs, outputs=outputs)
+    transform = _Transform(state) if state.model.anomaly else Projection(*state.model.folded())
+    return Featured(base=base, transform=transform, inputs=inputs, outputs=outputs)
 
 
 def pose(config: RunConfig, past: Past | None = None, *, ask_agent: bool = True) -> Problem:
