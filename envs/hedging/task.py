@@ -202,7 +202,7 @@ class Hedging(Task[HedgingConfig]):
         if config.rate:
             columns["discount"] = self.marker.discount
             columns["discounted_price"] = self.marker.discount * tape["price"]
-        if self.marking.moves or self.contracts:
+        if self.contracts or (self.marking.moves and (rich or self.marking.is_news)):
             columns["relative_volatility"] = self.marking.relative(volatility)
         for k, leg in enumerate(config.legs, 1):
             if leg.remembers:

@@ -16,7 +16,7 @@ NO_DEVIATION = 1e-100
 """Stands in for a deviation of zero, so that expiry needs no branch."""
 _FARTHEST_D2 = 37.0
 """Beyond it exp(-d2^2 / 2) is subnormal, which is slow and as good as zero."""
-_HEIGHT_OF_BELL = 1 / math.sqrt(2 * math.pi)
+HEIGHT_OF_BELL = 1 / math.sqrt(2 * math.pi)
 _SKIPPED = np.zeros(1)
 """The gamma of a quote that was asked for none."""
 
@@ -51,8 +51,11 @@ class Outlook(NamedTuple):
 
     @classmethod
     def of(cls, years: Numbers, volatility: Numbers, rate: Numbers, dividend: Numbers) -> "Outlook":
+        deviation = volatility * np.sqrt(years)
+        if isinstance(rate, float | int) and isinstance(dividend, float | int) and rate == dividend == 0:
+            return cls(deviation, 1.0, 0.0, 1.0)
         log_growth = (rate - dividend) * years
-        return cls(volatility * np.sqrt(years), np.exp(log_growth), log_growth, np.exp(-rate * years))
+        return cls(deviation, np.exp(log_growth), log_growth, np.exp(-rate * years))
 
 
 @formula
@@ -84,7 +87,7 @@ def vanilla_and_digital(
 
     discount = outlook.discount
     # Of the final price at the strike, discounted, times strike / spot.
-    density = bell * (discount * _HEIGHT_OF_BELL * per_deviation * per_spot) if undecided else 0.0
+    density = bell * (discount * HEIGHT_OF_BELL * per_deviation * per_spot) if undecided else 0.0
     vanilla = Quote(
         sign * discount * (forward * exercised_in_shares - strike * exercised),
         sign * discount * outlook.growth * exercised_in_shares,
@@ -115,6 +118,12 @@ def _log_ratio(ratio: _Ratio) -> tuple[float]:
 
 
 @formula
+def _grown(level_and_log_growth: tuple[float, float]) -> tuple[float]:
+    level, log_growth = level_and_log_growth
+    return (level * exp(log_growth),)
+
+
+@formula
 def _vanilla(terms: _Terms) -> Quote:
     return vanilla_and_digital(*terms)[0]
 
@@ -125,6 +134,7 @@ def _digital(terms: _Terms) -> Quote:
 
 
 _LOG_RATIO = Elementwise(_log_ratio, outputs=1)
+_GROWN = Elementwise(_grown, outputs=1)
 _VANILLA = Elementwise(_vanilla, outputs=3)
 _DIGITAL = Elementwise(_digital, outputs=3)
 
@@ -134,12 +144,27 @@ def log_ratio(above: Numbers, below: Numbers) -> Array:
     return _LOG_RATIO(_Ratio(above, below))[0]
 
 
+def grown(level: Numbers, log_growth: Numbers) -> Array:
+    """level x exp(log_growth), likewise."""
+    return _GROWN((level, log_growth))[0]
+
+
 def mixture(
-    spot: Numbers, strike: Numbers, outlooks: Iterable[Outlook], *, sign: float, digital: bool, gamma: bool
+    spot: Numbers,
+    strike: Numbers,
+    outlooks: Iterable[Outlook],
+    *,
+    sign: float,
+    digital: bool,
+    gamma: bool,
+    distance: Array | None = None,
 ) -> Quote:
-    """The sum of an option's quotes under one or more outlooks, whose discounts include their chances."""
+    """The sum of an option's quotes under one or more outlooks, whose discounts include their chances.
+
+    A caller that has `log_ratio(spot, strike)` already may give it as `distance`.
+    """
     quote = _DIGITAL if digital else _VANILLA
-    distance = log_ratio(spot, strike)
+    distance = log_ratio(spot, strike) if distance is None else distance
     parts = (quote(_Terms(spot, strike, distance, sign, outlook)) for outlook in outlooks)
     total = next(parts)
     wanted = slice(None if gamma else -1)

@@ -5,84 +5,111 @@ instructions, are exact to about 1e-15, and round alike on every processor.
 """
 
 import math
-from collections.abc import Iterable
+from decimal import Context, Decimal
 
 import numpy as np
 
 from ..core.compiled import formula
+from .instructions import bits_of, from_bits, multiply_add, polynomial
 
-Cubics = tuple[tuple[float, ...], ...]
-"""A polynomial's coefficients in fours, highest power first."""
-
-
-def _in_fours(lowest_first: Iterable[float]) -> Cubics:
-    highest_first = tuple(lowest_first)[::-1]
-    return tuple(highest_first[k : k + 4] for k in range(0, len(highest_first), 4))
-
-
-_EXP_SERIES = _in_fours(1 / math.factorial(n) for n in range(1, 13))
+_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(1, 13))
 """Of (e^r - 1) / r."""
-_ARTANH_SERIES = _in_fours(1 / n for n in range(3, 19, 2))
+_ARTANH_SERIES = tuple(1 / n for n in range(3, 19, 2))
 """Of (artanh(s) / s - 1) / s^2, in powers of s^2."""
 
-# Hart's (1968) ratio of polynomials for the normal tail.
+# Hart's (1968) ratio of polynomials for the normal tail, lowest power first.
 _TAIL_NUMERATOR = (
-    (0.0, 0.0352624965998911, 0.700383064443688, 6.37396220353165),
-    (33.912866078383, 112.079291497871, 221.213596169931, 220.206867912376),
+    *(220.206867912376, 221.213596169931, 112.079291497871, 33.912866078383),
+    *(6.37396220353165, 0.700383064443688, 0.0352624965998911),
 )
 _TAIL_DENOMINATOR = (
-    (0.0883883476483184, 1.75566716318264, 16.064177579207, 86.7807322029461),
-    (296.564248779674, 637.333633378831, 793.826512519948, 440.413735824752),
+    *(440.413735824752, 793.826512519948, 637.333633378831, 296.564248779674),
+    *(86.7807322029461, 16.064177579207, 1.75566716318264, 0.0883883476483184),
 )
 
 _LOG_2 = math.log(2)
-_LOG_2_HEAD = 0.6931471803691238
-_LOG_2_TAIL = 1.9082149292705877e-10
+_LOG_2_HEAD = float.fromhex("0x1.62e42fefa0000p-1")
+_LOG_2_TAIL = float.fromhex("0x1.cf79abc9e3b39p-40")
 """The head has so few bits that its whole multiples are exact, and the tail is the rest."""
 
 _FRACTION_BITS = 52
-_TO_EXPONENT = 1.5 * 2.0**_FRACTION_BITS + 1023
-"""Adding it rounds a number, and leaves that power of two's biased exponent in the float's lowest bits."""
-_BITS_OF_ROOT_HALF = int(np.float64(0.5**0.5).view(np.int64))
+_ROUNDER = 1.5 * 2.0**_FRACTION_BITS
+"""Adding it rounds a number to a whole one, and leaves that in the float's lowest bits."""
+_EXPONENT_BIAS = 1023
+_BITS_OF_ROOT_HALF = bits_of(0.5**0.5)
+
+_PART_BITS = 7
+_PARTS = 2**_PART_BITS
+_FITTED_SERIES = tuple(
+    map(
+        float.fromhex,
+        ("1.ffffffffffdbdp-2", "1.555555555543cp-3", "1.55555cf172b91p-5", "1.1111167a4d017p-7"),
+    )
+)
+"""Of (e^r - 1 - r) / r^2 over one part of a doubling, as Arm's Optimized Routines fit it."""
+_LARGEST_EXPONENT = 708.0
+"""Beyond it, either way, e^x is taken as infinite or as zero."""
 
 
-@formula
-def _polynomial(x: float, cubics: Cubics) -> float:
-    """By Estrin's scheme, whose steps wait on one another less than Horner's."""
-    square = x * x
-    total = 0.0
-    for k in range(len(cubics)):
-        a, b, c, d = cubics[k]
-        cubic = (a * x + b) * square + (c * x + d)
-        total = total * (square * square) + cubic if k else cubic
-    return total
+def _parts_of_a_doubling() -> tuple[np.ndarray, np.ndarray]:
+    """2^(k / _PARTS) for each k: its bits, less k in the bits below the exponent; and its relative error."""
+    exact = Context(prec=50)
+    ratio = exact.power(2, Decimal(1 / _PARTS))
+    powers = [exact.power(ratio, k) for k in range(_PARTS)]
+    rounded = np.array(powers, float)
+    errors = [exact.subtract(exact.divide(power, Decimal(float(power))), 1) for power in powers]
+    return rounded.view(np.int64) - (np.arange(_PARTS) << _FRACTION_BITS - _PART_BITS), np.array(
+        errors, float
+    )
+
+
+_PART_POWERS, _PART_ERRORS = _parts_of_a_doubling()
 
 
 @formula
 def exp(x: float) -> float:
     """e^x for x between -708 and 708, as 2^k e^r with a small r."""
-    shifted = x * (1 / _LOG_2) + _TO_EXPONENT
-    doublings = shifted - _TO_EXPONENT
-    rest = x - doublings * _LOG_2_HEAD - doublings * _LOG_2_TAIL
-    power_of_two = np.int64(np.float64(shifted).view(np.int64) << _FRACTION_BITS).view(np.float64)
-    return power_of_two * (1 + rest * _polynomial(rest, _EXP_SERIES))
+    shifted = multiply_add(x, 1 / _LOG_2, _ROUNDER + _EXPONENT_BIAS)
+    doublings = shifted - (_ROUNDER + _EXPONENT_BIAS)
+    rest = multiply_add(doublings, -_LOG_2_TAIL, multiply_add(doublings, -_LOG_2_HEAD, x))
+    power_of_two = from_bits(bits_of(shifted) << _FRACTION_BITS)
+    return power_of_two * multiply_add(rest, polynomial(rest, _EXP_SERIES), 1.0)
+
+
+@formula
+def library_exp(x: float) -> float:
+    """e^x, rounded just as glibc rounds it. A seed's prices depend on every bit of it.
+
+    It is slower than `exp`, since it looks up 2^(k / 128), but a third of the time of a call to the library.
+    """
+    shifted = multiply_add(x, _PARTS / _LOG_2, _ROUNDER)
+    parts = shifted - _ROUNDER
+    rest = multiply_add(parts, -_LOG_2_TAIL / _PARTS, multiply_add(parts, -_LOG_2_HEAD / _PARTS, x))
+    part = bits_of(shifted) & (_PARTS - 1)
+    power = from_bits(_PART_POWERS[part] + (bits_of(shifted) << _FRACTION_BITS - _PART_BITS))
+    square = rest * rest
+    second, third, fourth, fifth = _FITTED_SERIES
+    growth = multiply_add(square, multiply_add(rest, third, second), _PART_ERRORS[part] + rest)
+    growth = multiply_add(square * square, multiply_add(rest, fifth, fourth), growth)
+    extreme = math.inf if x > 0 else 0.0
+    return extreme if abs(x) > _LARGEST_EXPONENT else multiply_add(power, growth, power)
 
 
 @formula
 def log(x: float) -> float:
     """The logarithm of x = 2^k m, with m near 1, by log(m) = 2 artanh((m - 1) / (m + 1)). NaN if x <= 0."""
-    bits = np.float64(x).view(np.int64)
+    bits = bits_of(x)
     doublings = (bits - _BITS_OF_ROOT_HALF) >> _FRACTION_BITS
-    near_one = np.int64(bits - (doublings << _FRACTION_BITS)).view(np.float64)
+    near_one = from_bits(bits - (doublings << _FRACTION_BITS))
     ratio = (near_one - 1) / (near_one + 1)
     square = ratio * ratio
-    artanh = ratio + ratio * square * _polynomial(square, _ARTANH_SERIES)
-    return np.int32(doublings) * _LOG_2 + 2 * artanh if x > 0 else math.nan
+    artanh = multiply_add(ratio * square, polynomial(square, _ARTANH_SERIES), ratio)
+    return multiply_add(np.int32(doublings), _LOG_2, 2 * artanh) if x > 0 else math.nan
 
 
 @formula
 def normal_cdf(x: float, bell: float) -> float:
     """N(x), given `bell` = exp(-x^2 / 2)."""
     distance = abs(x)
-    tail = bell * (_polynomial(distance, _TAIL_NUMERATOR) / _polynomial(distance, _TAIL_DENOMINATOR))
+    tail = bell * (polynomial(distance, _TAIL_NUMERATOR) / polynomial(distance, _TAIL_DENOMINATOR))
     return 1 - tail if x > 0 else tail

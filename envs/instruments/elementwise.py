@@ -1,17 +1,18 @@
 """Formulas over single numbers, run as one compiled loop over arrays that broadcast."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from ..core.compiled import kernel
-from ..core.named import leaves, read, rows_at, shaped, write
+from ..core.named import leaves, read, rows_at, rows_from, shaped, write
 from ..core.tape import Array, Numbers
 
 Grids = tuple[Array, ...]
-OverGrids = Callable[[Grids, Grids], None]
+OverGrids = Callable[[Grids, Array, int], None]
 
 _BLOCK = 256  # columns at a time: an input with one column is spread this wide, and serves every block
 
@@ -39,20 +40,18 @@ class Elementwise:
         if out.size:
             self._kernel = self._kernel or self._compile(shaped(inputs, repeat(0.0)))
             grids = tuple([_grid(each, shape) for each in given])
-            results = out.reshape(self._outputs, -1, shape[-1])
-            self._kernel(grids, tuple([results[k] for k in range(self._outputs)]))
+            self._kernel(grids, out.reshape(self._outputs, -1), shape[-1])
         return out
 
     def _compile(self, like: object) -> OverGrids:
         function = self._function
         like_result = (0.0,) * self._outputs
 
-        def over_grids(grids: Grids, results: Grids) -> None:
-            rows, columns = results[0].shape
-            for t in range(rows):
+        def over_grids(grids: Grids, results: Array, columns: int) -> None:
+            for t in range(results.shape[1] // columns):
                 for begin in range(0, columns, _BLOCK):
                     given = rows_at(grids, t, begin)
-                    found = rows_at(results, t, begin)
+                    found = rows_from(like_result, results, 0, t * columns + begin)
                     for i in range(_BLOCK if begin + _BLOCK < columns else columns - begin):
                         write(like_result, found, i, function(read(like, given, i)))
 
@@ -62,6 +61,8 @@ class Elementwise:
 
 def _grid(values: Numbers, shape: tuple[int, ...]) -> Array:
     """Numbers as the one type that the kernel is compiled for: a writable matrix of floats, in row order."""
+    if type(values) is float:
+        return _spread(values)
     columns = shape[-1]
     grid = np.ascontiguousarray(values, float)
     if len(shape) > 2 and grid.size > grid.shape[-1]:
@@ -71,3 +72,8 @@ def _grid(values: Numbers, shape: tuple[int, ...]) -> Array:
     if grid.shape[1] < columns:
         return grid.repeat(min(columns, _BLOCK), axis=1)
     return grid if grid.flags.writeable else grid.copy()
+
+
+@lru_cache(maxsize=64)
+def _spread(number: float) -> Array:
+    return np.full((1, _BLOCK), number)

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from ..core.compiled import disjoint_kernel
 from ..core.tape import MAX_AMOUNT, Array
-from .black_scholes import Quote
+from .black_scholes import Quote, grown
 from .option import Option
 from .reflection import knock_out
 from .valuation import Valuation
@@ -64,12 +64,13 @@ class KnockOut(Option):
     def quote(self, market: Valuation) -> Quote:
         first_price = market.path[:1]
         down = self.knock_out == "down"
-        shift = CONTINUITY * market.volatility * market.clock.step_years**0.5
+        outward = -CONTINUITY if down else CONTINUITY
+        shift = market.volatility * (outward * market.clock.step_years**0.5)
         dead = self.ended(market)
         value, delta, gamma = knock_out(
             np.where(dead, first_price, market.spot),  # any price on the live side keeps the formula finite
             self.struck_at(first_price),
-            self.barrier * self.unit(first_price) * np.exp(-shift if down else shift),
+            grown(self.barrier * self.unit(first_price), shift),
             market.years,
             market.volatility,
             market.rate,

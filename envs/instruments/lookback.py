@@ -8,7 +8,7 @@ from pydantic import model_validator
 from ..core.compiled import formula
 from ..core.rules import Number, clip
 from ..core.tape import Array
-from .black_scholes import Outlook, Quote, vanilla_and_digital
+from .black_scholes import HEIGHT_OF_BELL, Outlook, Quote, vanilla_and_digital
 from .elementary import exp, log, normal_cdf
 from .elementwise import Elementwise
 from .knock_out import CONTINUITY
@@ -17,7 +17,7 @@ from .running import running
 from .valuation import Valuation
 
 _LEAST_VOLATILITY = 1e-4  # the formula's power divides by the variance
-_LEAST_POWER = 1e-6  # the formula is 0 / 0 with no carry, and this is as near as floats can go
+_LEAST_POWER = 1e-6  # the formula is 0 / 0 with no carry, and below this its limit is nearer
 _LEAST_DEVIATION = 1e-12
 _FARTHEST = 37.0  # standard deviations, beyond which the normal density underflows
 _LARGEST_EXPONENT = 200.0  # of a weight that multiplies a chance of zero by then
@@ -47,7 +47,6 @@ class Lookback(Struck):
         level = self._level(market)
         volatility = np.maximum(market.average_volatility(), _LEAST_VOLATILITY)
         power = 2 * (market.rate - market.dividend) / volatility**2
-        power = np.where(np.abs(power) < _LEAST_POWER, _LEAST_POWER, power)
         deviation = volatility * np.sqrt(market.years)
         log_growth = power * deviation**2 / 2
         discount = np.exp(-market.rate * market.years)
@@ -105,8 +104,14 @@ def _beyond(terms: _Extreme) -> Quote:
     mirrored = (distance - outlook.log_growth) / deviation + deviation / 2
     mirrored = clip(mirrored, -_FARTHEST, _FARTHEST)
     weight = outlook.discount * exp(clip(-power * distance, -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
-    reflected = side * weight * normal_cdf(side * mirrored, exp(-0.5 * mirrored * mirrored))
-    extra = (vanilla.delta - reflected) / power
+    bell = exp(-0.5 * mirrored * mirrored)
+    reflected = side * weight * normal_cdf(side * mirrored, bell)
+    if abs(power) < _LEAST_POWER:  # the limit of the ratio below, which would be all rounding error
+        extra = (
+            distance + deviation * deviation / 2
+        ) * reflected + weight * deviation * bell * HEIGHT_OF_BELL
+    else:
+        extra = (vanilla.delta - reflected) / power
     return Quote(
         vanilla.value + shifted * extra,
         shortfall * (vanilla.delta + extra + reflected),

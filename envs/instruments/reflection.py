@@ -31,15 +31,19 @@ class _Barrier(NamedTuple):
 
 
 class _Payoff(NamedTuple):
-    """So many vanillas and digitals, struck at `level` and paid on the barrier's live side of it."""
+    """So many units of the final price's lead over `strike`, towards the barrier's live side, and some cash.
+
+    They are paid where the price ends on the live side of `level`.
+    """
 
     barrier: _Barrier
     outlook: Outlook
     level: Number
     log_ratio: Number
     """log(barrier / level)."""
-    vanillas: Number
-    digitals: Number
+    strike: Number
+    units: Number
+    cash: Number
 
 
 class _Touch(NamedTuple):
@@ -74,8 +78,10 @@ def _reflected(of: Quote, power: float, barrier: _Barrier) -> Quote:
 
 @formula
 def _without_barrier(payoff: _Payoff, spot: float, log_ratio: float) -> Quote:
-    vanilla, digital = vanilla_and_digital(spot, payoff.level, log_ratio, payoff.barrier.side, payoff.outlook)
-    return mixed(vanilla, payoff.vanillas, digital, payoff.digitals)
+    side = payoff.barrier.side
+    vanilla, digital = vanilla_and_digital(spot, payoff.level, log_ratio, side, payoff.outlook)
+    paid_at_level = payoff.units * side * (payoff.level - payoff.strike) + payoff.cash
+    return mixed(vanilla, payoff.units, digital, paid_at_level)
 
 
 @formula
@@ -132,24 +138,28 @@ def knock_out(
         rebate: Paid at once when the barrier is touched.
     """
     side = 1.0 if down else -1.0
-    barrier = barrier + np.zeros_like(strike)  # so that every part of the total has one shape
     volatility = np.maximum(volatility, _LEAST_VOLATILITY)
     mu = (rate - dividend) / volatility**2 - 0.5 if rate != dividend else -0.5
     wall = _Barrier(spot, barrier, log_ratio(barrier, spot), side, mu)
     outlook = Outlook.of(years, volatility, rate, dividend)
 
-    def beyond(level: Numbers) -> Array:
-        """The payoff's formula times sign x side, paid where the price ends on the live side of `level`."""
-        vanillas = 0.0 if digital else 1.0
-        digitals = 1.0 if digital else side * (level - strike)
-        return _UNLESS_TOUCHED(_Payoff(wall, outlook, level, log_ratio(barrier, level), vanillas, digitals))
+    def beyond(level: Numbers, distance: Numbers, options: float, cash: float = 0.0) -> Array:
+        """The option's payoff, as if its sign were `side`, so many times; and `cash`. See `_Payoff`."""
+        amounts = (0.0, options + cash) if digital else (options, cash)
+        return _UNLESS_TOUCHED(_Payoff(wall, outlook, level, distance, strike, *amounts))
 
-    total = beyond(np.maximum(strike, barrier) if down else np.minimum(strike, barrier))
-    if sign != side:  # it pays between the barrier and the strike
-        total -= beyond(barrier)
-        if digital:
-            total *= -1
-    if rebate:
-        root = np.sqrt(np.maximum(mu**2 + 2 * rate / volatility**2, 0)) if rate else abs(mu)
+    # An option that pays towards the barrier is what is paid beyond the barrier, less that beyond the strike.
+    towards_barrier = sign != side
+    facing = -1.0 if towards_barrier and digital else 1.0
+    live_strike = np.maximum(strike, barrier) if down else np.minimum(strike, barrier)
+    total = beyond(live_strike, log_ratio(barrier, live_strike), facing)
+    # Without interest a rebate is as good at expiry: it is cash for sure, less that cash unless touched.
+    deferred = 0.0 if rate else rebate
+    if towards_barrier or deferred:
+        total += beyond(barrier, 0.0, -facing if towards_barrier else 0.0, cash=-deferred)
+    if deferred:
+        total[0] += deferred
+    elif rebate:
+        root = np.sqrt(np.maximum(mu**2 + 2 * rate / volatility**2, 0))
         total += _IF_TOUCHED(_Touch(wall, outlook.deviation, root, rebate))
     return Quote.of(total, gamma=gamma)

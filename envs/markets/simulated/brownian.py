@@ -9,6 +9,7 @@ from pydantic import Field
 from ...core.compiled import disjoint_kernel
 from ...core.config import Config
 from ...core.tape import Array, Clock, Numbers, Tape, constant
+from ...instruments.elementary import library_exp
 from .stream import Stream, drawing, normal
 
 RUIN = math.log(1e-30)
@@ -69,12 +70,17 @@ def _accumulate(moves: Array, total: Array) -> None:
             total[t + 1, i] = total[t, i] + moves[t, i]
 
 
-def compound(spot: float, log_return: Array) -> Array:
-    """Prices from their log returns since the start, which are overwritten. None falls below `RUIN`."""
-    price = np.maximum(log_return, RUIN, out=log_return)
-    np.exp(price, out=price)
-    price *= spot
+def compound(spot: float, log_return: Array, least: float = RUIN) -> Array:
+    """Prices from their log returns since the start, which may be overwritten. None counts below `least`."""
+    price = np.ascontiguousarray(log_return)
+    _compound(price.reshape(-1), float(spot), least)
     return price
+
+
+@disjoint_kernel
+def _compound(values: Array, spot: float, least: float) -> None:
+    for i in range(len(values)):
+        values[i] = library_exp(least if values[i] < least else values[i]) * spot
 
 
 def lognormal_moments(price: Array, growth: Numbers, variance: Numbers) -> tuple[Array, Array]:
@@ -156,16 +162,15 @@ class GeometricBrownian(Config):
         """Episodes with the columns `price` and `volatility`."""
         growth, variance = map(float, self.log_step(clock))
         mean = growth - variance / 2
-        # Checking the settings once spares the default market `compound`'s pass over every price.
         farthest = abs(mean) * clock.steps + _FARTHEST_DRAW * (variance * clock.steps) ** 0.5
         if farthest > _WIDEST_LOG_RETURN:
             raise ValueError(
                 f"volatility={self.volatility:g} and drift={self.drift:g} over {clock.days:g} days move the "
                 "price by more than a float can hold; both are annualised, so 20% is 0.2"
             )
-        price = walk(rng, (clock.steps + 1, episodes), start=0.0, keep=1.0, drift=mean, scale=variance**0.5)
-        np.exp(price, out=price)
-        price *= self.spot
+        shape = (clock.steps + 1, episodes)
+        log_return = walk(rng, shape, start=0.0, keep=1.0, drift=mean, scale=variance**0.5)
+        price = compound(self.spot, log_return, least=-math.inf)
         return {"price": price, "volatility": constant(self.volatility)}
 
     def annual_volatility(self, clock: Clock) -> float:

@@ -99,7 +99,8 @@ class Heston(Config):
         # A seed's draws go to all the substeps of one episode before the next episode's.
         scratch = np.empty((len(_ROW), _BLOCK if substeps == 1 else 1))
         drawing(rng, _simulate, log_return, variance, scheme, substeps, scratch)
-        return {"price": compound(self.spot, log_return), "volatility": np.sqrt(variance, out=variance)}
+        volatility = variance  # the kernel has taken its root
+        return {"price": compound(self.spot, log_return), "volatility": volatility}
 
     def _scheme(self, dt: float) -> _Scheme:
         correlation = self.correlation
@@ -139,7 +140,10 @@ class Heston(Config):
 def _simulate(
     stream: Stream, log_return: Array, variance: Array, scheme: _Scheme, substeps: int, scratch: Array
 ) -> None:
-    """Fill every row after the first. The passes on either side of the draws compile to vectors."""
+    """Fill every row after the first, and then put its root in the place of each variance.
+
+    The passes on either side of the draws compile to vectors.
+    """
     episodes = log_return.shape[1]
     width = scratch.shape[1]
     for t in range(1, len(log_return)):
@@ -154,6 +158,9 @@ def _simulate(
                 _expect(scheme, now[block], scratch)
                 _draw(stream, scheme, len(now[block]), scratch)
                 _move(scheme, level[block], now[block], scratch)
+    for t in range(len(variance)):
+        for i in range(episodes):
+            variance[t, i] = math.sqrt(variance[t, i])
 
 
 @formula

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.compiled import disjoint_kernel, formula
-from ...core.rules import Number
+from ...core.rules import Number, clip, positive_part
 from ...core.tape import Array, Numbers
 from ...instruments import European, Quote
 from ...instruments.black_scholes import Outlook, log_ratio, mixed, vanilla_and_digital
 from ...instruments.elementary import log
 from ...instruments.elementwise import Elementwise
+from ...instruments.instructions import interpolate
 
 # The table's axes are time, volatility, and z = log(F / K) in standard deviations. Nodes are even in the
 # roots of the first two and in arcsinh(z / _STRETCH), so they crowd where the correction bends most.
@@ -54,42 +55,57 @@ class Dynamics(NamedTuple):
 
     def total_variance(self, variance: Numbers, years: Numbers) -> Array:
         """The variance expected to accrue over `years`, from the present `variance`."""
+        return _accrued(variance, *self.accrual(years))
+
+    def accrual(self, years: Numbers) -> tuple[Array, Array]:
+        """What accrues over `years` from a variance of zero, and for each unit of the present variance."""
         fading = -np.expm1(-self.reversion * years) / self.reversion
-        return np.maximum(self.long_variance * (years - fading) + variance * fading, 0.0)
+        return self.long_variance * (years - fading), fading
+
+
+@formula
+def _accrued(variance: Number, from_zero: Number, fading: Number) -> Number:
+    return positive_part(from_zero + variance * fading)
 
 
 class _Table(NamedTuple):
     corrections: Array
-    """Heston less Black-Scholes, and its first two derivatives in z: `(times, levels, strikes, 3)`."""
+    """Heston less Black-Scholes, and its first two derivatives in z: `(times, levels, strikes, 3)`.
+
+    It is flattened, and one more number follows, since look-ups read four at a time.
+    """
     highest_volatility: float
 
 
 def heston_quote(model: Dynamics, option: European, volatility: Numbers) -> Quote:
     """A European option under Heston, where `volatility` is the root of the model's variance now."""
     spot, strike, years, rate, dividend, sign, digital, gamma = option
-    outlook = Outlook.of(years, 0.0, rate, dividend)
-    outlook = outlook._replace(deviation=np.sqrt(model.total_variance(np.square(volatility), years)))
-    distance = log_ratio(spot, strike)
     longest = float(np.max(years))
     if not longest:
         return option.at(0.0)
 
     table = _table(model, longest, digital)
+    outlook = Outlook.of(years, 0.0, rate, dividend)
+    distance = log_ratio(spot, strike)
     time = np.sqrt(years / longest) * _TIMES - 1
-    place = _PLACE(_Point(time, volatility, table.highest_volatility, distance, outlook))
-    _interpolate(table.corrections.reshape(-1), place.reshape(3, -1), 3 if gamma else 2)
-    quote = _DIGITAL if digital else _VANILLA
-    return Quote.of(quote(_Terms(spot, strike, distance, sign, outlook, Quote(*place))), gamma=gamma)
+    per_highest = 1 / table.highest_volatility
+    cells = _CELL(_Point(time, volatility, per_highest, distance, outlook.log_growth, *model.accrual(years)))
+    _look_up(table.corrections, cells.reshape(len(cells), -1))
+    terms = _Terms(spot, strike, distance, sign, outlook._replace(deviation=cells[-1]), Quote(*cells[:3]))
+    return Quote.of(_DIGITAL(terms) if digital else _VANILLA(terms), gamma=gamma)
 
 
 class _Point(NamedTuple):
     time: Number
     """A fractional index of the table."""
     volatility: Number
-    highest_volatility: Number
+    per_highest_volatility: Number
     log_ratio: Number
     """log(spot / strike)."""
-    outlook: Outlook
+    log_growth: Number
+    from_zero: Number
+    fading: Number
+    """As `Dynamics.accrual` gives them."""
 
 
 class _Terms(NamedTuple):
@@ -103,31 +119,37 @@ class _Terms(NamedTuple):
 
 
 @formula
-def _per_deviation(outlook: Outlook) -> float:
-    return 1 / max(outlook.deviation, _NO_DEVIATION) if outlook.deviation > 0 else 0.0
+def _per_deviation(deviation: float) -> float:
+    return 1 / max(deviation, _NO_DEVIATION) if deviation > 0 else 0.0
 
 
 @formula
-def _on_axis(index: float, nodes: int) -> float:
-    """A fractional index that has a node on either side. NaN becomes 0."""
-    return min(index, nodes - _LAST_CELL) if index > 0 else 0.0
+def _on_axis(index: float, nodes: int) -> tuple[float, float]:
+    """The node below a fractional index, and the share of the way to the next. NaN counts as 0."""
+    index = clip(index, 0.0, nodes - _LAST_CELL) if index > 0 else 0.0
+    return np.floor(index), index - np.floor(index)
 
 
 @formula
-def _place(point: _Point) -> tuple[float, float, float]:
-    """The point's fractional index on each axis of the table."""
-    level = np.sqrt(point.volatility / point.highest_volatility) * (_LEVELS - 1)
-    z = (point.log_ratio + point.outlook.log_growth) * _per_deviation(point.outlook)
+def _cell(point: _Point) -> tuple[float, float, float, float, float]:
+    """The point's share of its cell along each axis, where that begins, and the log price's deviation."""
+    deviation = np.sqrt(_accrued(point.volatility * point.volatility, point.from_zero, point.fading))
+    z = (point.log_ratio + point.log_growth) * _per_deviation(deviation)
     stretched = z * (1 / _STRETCH)
     arcsinh = np.copysign(log(abs(stretched) + np.sqrt(stretched * stretched + 1)), z)
-    strike = (arcsinh * (1 / _REACH) + 1) * ((_STRIKES - 1) / 2)
-    return _on_axis(point.time, _TIMES), _on_axis(level, _LEVELS), _on_axis(strike, _STRIKES)
+    time, later = _on_axis(point.time, _TIMES)
+    level, higher = _on_axis(
+        np.sqrt(point.volatility * point.per_highest_volatility) * (_LEVELS - 1), _LEVELS
+    )
+    strike, farther = _on_axis((arcsinh * (1 / _REACH) + 1) * ((_STRIKES - 1) / 2), _STRIKES)
+    corner = time * _NEXT_TIME + level * _NEXT_LEVEL + strike * _NEXT_STRIKE
+    return later, higher, farther, corner, deviation
 
 
 @formula
 def _corrected(plain: Quote, size: float, terms: _Terms) -> Quote:
     """The Black-Scholes quote with `size` units of the table's correction, paid at expiry."""
-    per_deviation = _per_deviation(terms.outlook)
+    per_deviation = _per_deviation(terms.outlook.deviation)
     slope = terms.correction.delta * per_deviation  # in the log of the spot
     bend = terms.correction.gamma * per_deviation * per_deviation
     per_spot = 1 / terms.spot
@@ -149,7 +171,7 @@ def _digital(terms: _Terms) -> Quote:
     return _corrected(plain, terms.sign if terms.outlook.deviation > 0 else 0.0, terms)
 
 
-_PLACE = Elementwise(_place, outputs=3)
+_CELL = Elementwise(_cell, outputs=5)
 _VANILLA = Elementwise(_vanilla, outputs=3)
 _DIGITAL = Elementwise(_digital, outputs=3)
 
@@ -190,39 +212,13 @@ def _table(model: Dynamics, longest: float, digital: bool) -> _Table:
             derivative = weights * (1j * frequency + deviation / 2) ** order
             corrections[k, :, :, order] = (derivative @ waves).real * np.exp(deviation * z / 2)
     corrections[:, :, [0, -1]] = 0.0
-    return _Table(corrections, highest)
+    return _Table(np.append(corrections, 0.0), highest)
 
 
 @disjoint_kernel
-def _interpolate(table: Array, place: Array, orders: int) -> None:
-    """Overwrite each column of fractional indices with the flattened table's first `orders` values there."""
-    for n in range(place.shape[1]):
-        time = int(place[0, n])
-        level = int(place[1, n])
-        strike = int(place[2, n])
-        later = place[0, n] - time
-        higher = place[1, n] - level
-        farther = place[2, n] - strike
-        corner = time * _NEXT_TIME + level * _NEXT_LEVEL + strike * _NEXT_STRIKE
-        for order in range(orders):
-            before = _across_levels(table, corner + order, higher, farther)
-            after = _across_levels(table, corner + order + _NEXT_TIME, higher, farther)
-            place[order, n] = _between(before, after, later)
-
-
-@formula
-def _across_levels(table: Array, corner: int, higher: float, farther: float) -> float:
-    low = _across_strikes(table, corner, farther)
-    high = _across_strikes(table, corner + _NEXT_LEVEL, farther)
-    return _between(low, high, higher)
-
-
-@formula
-def _across_strikes(table: Array, corner: int, farther: float) -> float:
-    """Unsigned indices spare Numba's check for wrapping round."""
-    return _between(table[np.uint64(corner)], table[np.uint64(corner + _NEXT_STRIKE)], farther)
-
-
-@formula
-def _between(first: float, second: float, share: float) -> float:
-    return first + share * (second - first)
+def _look_up(table: Array, cells: Array) -> None:
+    """Overwrite the first three rows of `cells`, as `_cell` gives them, with the table's numbers there."""
+    for n in range(cells.shape[1]):
+        shares = (cells[0, n], cells[1, n], cells[2, n])
+        found = interpolate(table, np.intp(cells[3, n]), (_NEXT_TIME, _NEXT_LEVEL, _NEXT_STRIKE), shares)
+        cells[0, n], cells[1, n], cells[2, n], _ = found

@@ -1,8 +1,9 @@
 """Merton's jump diffusion."""
 
 import math
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import count, islice
 from typing import Literal
 
 import numpy as np
@@ -12,8 +13,9 @@ from ...core.compiled import disjoint_kernel
 from ...core.config import Config
 from ...core.tape import Array, Clock, Tape, constant
 from ...instruments import European, Quote
-from ...instruments.black_scholes import Outlook, mixture
+from ...instruments.black_scholes import Outlook, log_ratio, mixture
 from .brownian import compound, lognormal_moments
+from .piecewise import CELLS_A_DEVIATION, NODES, Piecewise
 from .stream import FEW_EVENTS, Stream, drawing, normal, poisson
 
 _NEGLIGIBLE = 1e-11
@@ -71,10 +73,32 @@ class Merton(Config):
 
     def option_quote(self, option: European, volatility: Array, clock: Clock) -> Quote:
         """Merton's series: Black-Scholes given the number of jumps, weighted by its chance."""
-        outlooks = self._outlooks(option)
-        return mixture(
-            option.spot, option.strike, outlooks, sign=option.sign, digital=option.digital, gamma=option.gamma
-        )
+        distance = log_ratio(option.spot, option.strike)
+        table = self._table_for(option, distance)
+        outlooks = islice(self._outlooks(option), 1 if table else None)
+        quote = _mixture(option, outlooks, distance)
+        if table:
+            strike = np.broadcast_to(option.strike, (1, distance.shape[1]))[0]
+            for order in range(3 if option.gamma else 2):
+                # A price is the strike, or for a digital 1, times a function of spot / strike.
+                table.add_to(quote[order], order, distance, strike ** (1.0 - option.digital - order))
+        return quote
+
+    def _table_for(self, option: European, distance: Array) -> Piecewise | None:
+        """The terms with jumps, where that is less work: along a tape with many episodes and one expiry."""
+        years = np.asarray(option.years, dtype=float)
+        one_strike_each = np.shape(option.strike)[:-1] in ((), (1,))
+        one_expiry = distance.ndim == 2 and years.shape == (len(distance), 1)
+        if not (one_expiry and one_strike_each and np.isscalar(option.sign)):
+            return None
+        narrowest = math.hypot(self.jump_std, self.volatility * years.min() ** 0.5)
+        width = min(narrowest, 1.0) / CELLS_A_DEVIATION
+        farthest = np.maximum(distance.max(), -distance.min())
+        if not 2 * (farthest + width) * NODES < width * distance.shape[1]:  # more nodes than episodes
+            return None
+        reach = 2 ** math.ceil(math.log2(farthest / width + 1))  # rounded up, so that batches share tables
+        unit_option = option._replace(spot=None, strike=1.0, years=tuple(years.flat), gamma=True)
+        return _table(self, unit_option, width, reach)  # pyright: ignore[reportArgumentType]
 
     def _outlooks(self, option: European) -> Iterator[Outlook]:
         """One for each number of jumps that matters."""
@@ -87,7 +111,7 @@ class Merton(Config):
             chance = np.exp(-expected - math.lgamma(jumps + 1) + jumps * log_expected)
             log_growth = jumps * self.jump_growth - expected * math.expm1(self.jump_growth)
             growth = np.exp(log_growth)
-            if jumps > heaviest_term and (chance * np.maximum(growth, 1)).max() < _NEGLIGIBLE:
+            if jumps > max(heaviest_term, 1) and (chance * np.maximum(growth, 1)).max() < _NEGLIGIBLE:
                 return
             deviation = np.sqrt(plain.deviation**2 + jumps * self.jump_std**2)
             yield Outlook(
@@ -102,6 +126,22 @@ class Merton(Config):
         jumps = np.empty((clock.steps, episodes))
         drawing(rng, _count_jumps, jumps.reshape(-1), math.exp(-expected))
         return jumps
+
+
+def _mixture(option: European, outlooks: Iterable[Outlook], distance: Array) -> Quote:
+    spot, strike, _, _, _, sign, digital, gamma = option
+    return mixture(spot, strike, outlooks, sign=sign, digital=digital, gamma=gamma, distance=distance)
+
+
+@lru_cache(maxsize=32)
+def _table(market: Merton, option: European, width: float, reach: int) -> Piecewise:
+    """The series without its first term, for an `option` with a strike of 1 and a tuple of years."""
+
+    def with_jumps(distance: Array) -> Array:
+        there = option._replace(spot=np.exp(distance), years=np.array(option.years)[:, None])
+        return np.array(_mixture(there, islice(market._outlooks(there), 1, None), distance))
+
+    return Piecewise.fit(with_jumps, width, reach)
 
 
 @disjoint_kernel

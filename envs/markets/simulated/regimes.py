@@ -62,10 +62,10 @@ class Regimes(Config):
         # The true volatility would give the regime away, so the column holds the long-run level.
         level = np.sqrt(np.mean(np.square(self.volatility)))
         tape["volatility"] = constant(self.base.annual_volatility(clock) * level)
-        for name, unit in self.units.items():
-            tape[name] = np.empty_like(stressed)
-            drawing(rng, _indicate, tape[name], stressed, float(self.shift), unit)
-        return tape
+        units = self.units
+        indicators = np.empty((len(units), *stressed.shape))
+        drawing(rng, _indicate, indicators, stressed, float(self.shift), np.array(list(units.values())))
+        return tape | dict(zip(units, indicators, strict=True))
 
     def moments(self, clock: Clock, tape: Tape) -> tuple[Numbers, Numbers]:
         """The mean and the variance of each price change, given the true regime."""
@@ -81,9 +81,9 @@ class Regimes(Config):
         calm, dry = self.liquidity
         return {"true_regime": stressed, "liquidity": calm + (dry - calm) * stressed}
 
-    def _scale(self, tape: Tape) -> Array:
+    def _scale(self, tape: Tape) -> Numbers:
         calm, wild = self.volatility
-        return calm + (wild - calm) * tape["true_regime"][:-1]
+        return calm if calm == wild else calm + (wild - calm) * tape["true_regime"][:-1]
 
 
 @disjoint_kernel
@@ -96,7 +96,8 @@ def _switch(stream: Stream, stressed: Array, chance: float) -> None:
 
 
 @disjoint_kernel
-def _indicate(stream: Stream, indicator: Array, stressed: Array, shift: float, unit: float) -> None:
-    for t in range(len(stressed)):
-        for i in range(stressed.shape[1]):
-            indicator[t, i] = (normal(stream) + shift * stressed[t, i]) * unit
+def _indicate(stream: Stream, indicators: Array, stressed: Array, shift: float, units: Array) -> None:
+    for k in range(len(indicators)):
+        for t in range(len(stressed)):
+            for i in range(stressed.shape[1]):
+                indicators[k, t, i] = (normal(stream) + shift * stressed[t, i]) * units[k]

@@ -1,15 +1,21 @@
 """The SABR model of stochastic volatility."""
 
 import math
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
+from ...core.compiled import disjoint_kernel, formula
 from ...core.config import Config
+from ...core.rules import Number
 from ...core.tape import Array, Clock, Numbers, Tape
 from ...instruments import European, Quote
-from .brownian import RUIN, compound, normals
+from ...instruments.black_scholes import log_ratio
+from ...instruments.elementary import library_exp, log
+from ...instruments.elementwise import Elementwise
+from .brownian import RUIN, compound
+from .stream import Stream, drawing, normal
 
 HAGAN_LIMIT = 1.5
 """The most vol_of_vol^2 x years at which options are marked. The error at the money is about 5% there."""
@@ -22,6 +28,32 @@ _LEAST_AGEING = 0.5
 """Below this factor the expansion would have options get cheaper as volatility rises."""
 _HIGHEST_IMPLIED = 10.0
 """As high as any market's volatility may be set. With beta < 1 the expansion has no bound near zero."""
+
+
+class _Scheme(NamedTuple):
+    """The constants of a substep."""
+
+    trend: float
+    root_years: float
+    leverage: float
+    """The power of the price by which its volatility is multiplied."""
+    correlation: float
+    independence: float
+    """The weight of the volatility's own shock."""
+    jolt: float
+    """The deviation of the log of the volatility."""
+
+
+class _Point(NamedTuple):
+    """What Hagan's expansion depends on."""
+
+    log_moneyness: Number
+    level: Number
+    """The price's volatility halfway from the forward to the strike."""
+    years: Number
+    beta: Number
+    correlation: Number
+    vol_of_vol: Number
 
 
 class SABR(Config):
@@ -59,25 +91,19 @@ class SABR(Config):
         log_return, volatility = np.empty((2, clock.steps + 1, episodes))
         log_return[0] = 0.0
         volatility[0] = self.volatility
-        for t in range(1, clock.steps + 1):
-            state = (log_return[t - 1], volatility[t - 1])
-            for shocks in normals(rng, 2 * substeps, episodes).reshape(substeps, 2, episodes):
-                state = self._substep(*state, shocks, clock.step_years / substeps)
-            log_return[t], volatility[t] = state
+        scheme = self._scheme(clock.step_years / substeps)
+        drawing(rng, _simulate, log_return, volatility, scheme, substeps, np.empty((2, episodes)))
         return {"price": compound(self.spot, log_return), "volatility": volatility}
 
-    def _substep(
-        self, log_return: Array, volatility: Array, shocks: Array, years: float
-    ) -> tuple[Array, Array]:
-        price_shock, other_shock = shocks
-        deviation = volatility * years**0.5
-        if self.beta < 1:
-            leverage = np.exp((self.beta - 1) * np.maximum(log_return, RUIN))
-            deviation = np.minimum(deviation * leverage, _WILDEST_SUBSTEP)
-        log_return = log_return + self.drift * years + deviation * (price_shock - deviation / 2)
-        volatility_shock = self.correlation * price_shock + (1 - self.correlation**2) ** 0.5 * other_shock
-        jolt = self.vol_of_vol * years**0.5
-        return log_return, volatility * np.exp(jolt * (volatility_shock - jolt / 2))
+    def _scheme(self, years: float) -> _Scheme:
+        return _Scheme(
+            trend=self.drift * years,
+            root_years=years**0.5,
+            leverage=self.beta - 1.0,
+            correlation=float(self.correlation),
+            independence=(1 - self.correlation**2) ** 0.5,
+            jolt=self.vol_of_vol * years**0.5,
+        )
 
     def moments(self, clock: Clock, tape: Tape) -> tuple[Array, None]:
         """The mean of each price change. Its variance has no exact form."""
@@ -113,24 +139,11 @@ class SABR(Config):
             volatility: The present s.
         """
         self._check_expansion(float(np.max(years)))
-        rho = self.correlation
-        nu = self.vol_of_vol
         skew = 1 - self.beta
-        log_moneyness = np.log(forward / strike)
         level = volatility / (forward * strike / self.spot**2) ** (skew / 2) if skew else volatility
-
-        z = nu * log_moneyness / level
-        z = np.where(np.abs(z) < _AT_THE_MONEY, _AT_THE_MONEY, z)
-        root = np.sqrt(1 + z * (z - 2 * rho))
-        # z / x(z), with x(z) = log((root + z - rho) / (1 - rho)) written so that a small z keeps its digits
-        smile = z / np.log1p(z * (1 + (z - 2 * rho) / (root + 1)) / (1 - rho))
-
-        ageing_a_year = level * (skew**2 / 24 * level + rho * self.beta * nu / 4)
-        ageing_a_year = ageing_a_year + (2 - 3 * rho**2) * nu**2 / 24
-        ageing = np.maximum(1 + ageing_a_year * years, _LEAST_AGEING)
-        wings = (skew * log_moneyness) ** 2
-        implied = level * smile * ageing / (1 + wings * (1 / 24 + wings / 1920))
-        return np.minimum(implied, _HIGHEST_IMPLIED)
+        point = _Point(log_ratio(forward, strike), level, years, self.beta, self.correlation, self.vol_of_vol)
+        shape = np.broadcast(forward, strike, years, volatility).shape
+        return _HAGAN(point)[0].reshape(shape)
 
     def _check_expansion(self, years: float) -> None:
         if self.vol_of_vol**2 * years > HAGAN_LIMIT:
@@ -139,3 +152,55 @@ class SABR(Config):
                 f"vol_of_vol={self.vol_of_vol:g}; keep vol_of_vol^2 x years within {HAGAN_LIMIT:g}, "
                 "or mark with marks='realised' or volatility="
             )
+
+
+@disjoint_kernel
+def _simulate(
+    stream: Stream, log_return: Array, volatility: Array, scheme: _Scheme, substeps: int, shocks: Array
+) -> None:
+    """Fill every row after the first. A substep draws all the prices' shocks, and then the others."""
+    episodes = log_return.shape[1]
+    for t in range(1, len(log_return)):
+        for i in range(episodes):
+            log_return[t, i] = log_return[t - 1, i]
+            volatility[t, i] = volatility[t - 1, i]
+        for _ in range(substeps):
+            for k in range(2):
+                for i in range(episodes):
+                    shocks[k, i] = normal(stream)
+            _substep(scheme, log_return[t], volatility[t], shocks)
+
+
+@formula
+def _substep(scheme: _Scheme, log_return: Array, volatility: Array, shocks: Array) -> None:
+    for i in range(len(log_return)):
+        deviation = volatility[i] * scheme.root_years
+        if scheme.leverage:
+            deviation *= library_exp(scheme.leverage * max(log_return[i], RUIN))
+            deviation = min(deviation, _WILDEST_SUBSTEP)
+        log_return[i] = log_return[i] + scheme.trend + deviation * (shocks[0, i] - deviation / 2)
+        volatility_shock = scheme.correlation * shocks[0, i] + scheme.independence * shocks[1, i]
+        volatility[i] *= library_exp(scheme.jolt * (volatility_shock - scheme.jolt / 2))
+
+
+@formula
+def _hagan(point: _Point) -> tuple[float]:
+    log_moneyness, level, years, beta, rho, nu = point
+    skew = 1 - beta
+    z = nu * log_moneyness / level
+    z = _AT_THE_MONEY if abs(z) < _AT_THE_MONEY else z
+    root = math.sqrt(1 + z * (z - 2 * rho))
+    # x(z) = log((root + z - rho) / (1 - rho)) = log(1 + excess), written so that a small z keeps its digits
+    excess = z * (root + 1 + z - 2 * rho) / ((root + 1) * (1 - rho))
+    rounded = 1 + excess
+    x = log(rounded) + (excess - (rounded - 1)) / rounded
+
+    ageing_a_year = level * (skew * skew * (1 / 24) * level + rho * beta * nu / 4)
+    ageing_a_year += (2 - 3 * rho * rho) * nu * nu * (1 / 24)
+    ageing = max(1 + ageing_a_year * years, _LEAST_AGEING)
+    wings = (skew * log_moneyness) ** 2
+    implied = level * z * ageing / (x * (1 + wings * (1 / 24 + wings * (1 / 1920))))
+    return (min(implied, _HIGHEST_IMPLIED),)
+
+
+_HAGAN = Elementwise(_hagan, outputs=1)
