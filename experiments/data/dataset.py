@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ... import preprocessing
 from .settings import DataConfig
 
 if TYPE_CHECKING:
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from ...preprocessing.calendar import Calendar
     from ...preprocessing.sentiment import SentimentDictionary
     from .bars import CleanBars
+    from .side_files import SideTables
     from .signal_files import SignalFile
     from .timeline import Spans, Timeline
 
@@ -99,13 +99,15 @@ def load_stocks(config: DataConfig, trained: Calendar | None = None, *, as_stamp
         as_stamped: keep the file's stamps, and annualise by counting them, as runs of format 1 do.
     """
     from .bars import clean_bars, read_files
+    from .side_files import read_side_tables
     from .signal_files import read_signal_files
     from .timeline import Timeline, split
 
     read, notes = read_files(config)
     clean = clean_bars(read, config, trained, as_stamped)
-    signals = read_signal_files(config)
-    joined = [_with_side_files(symbol, own, config, signals) for symbol, own in clean.items()]
+    side = read_side_tables(config)
+    signals = read_signal_files(config, list(clean))
+    joined = [_with_side_files(symbol, own, config, side, signals) for symbol, own in clean.items()]
     sha256 = _sha256(config, read.files)
     datasets = {dataset.symbol: replace(dataset, sha256=sha256) for dataset in joined}
     timeline = Timeline.of([dataset.bars for dataset in datasets.values()])
@@ -121,34 +123,32 @@ def load_dataset(config: DataConfig) -> Dataset:
     return stocks.first
 
 
-def _with_side_files(symbol: str, clean: CleanBars, config: DataConfig, signals: list[SignalFile]) -> Dataset:
+def _with_side_files(
+    symbol: str, clean: CleanBars, config: DataConfig, side: SideTables, signals: list[SignalFile]
+) -> Dataset:
     """A stock's dataset, not yet hashed or split."""
     from ...preprocessing.cleaning.report import combine
     from . import side_files, signal_files
 
-    paths = config.paths()
     bars, report, calendar = clean
     found = [report]
-    stale = yields = news = labelled = dictionary = None
-    if path := paths.get("implied_volatility"):
-        bars, report, stale = side_files.with_implied_volatility(bars, path, config)
+    stale = yields = news = None
+    if side.implied_volatility is not None:
+        path = config.paths()["implied_volatility"]
+        bars, report, stale = side_files.with_implied_volatility(bars, side.implied_volatility, path)
         found.append(report)
-    if path := paths.get("yields"):
-        yields, report = side_files.read_yields(bars, path, config)
+    if side.yields is not None:
+        yields, report = side_files.known_yields(bars, side.yields)
         found.append(report)
-    if path := paths.get("news"):
-        news, report = side_files.read_news(bars, path, config)
+    if side.news is not None:
+        news, report = side_files.headlines(bars, side.news)
         found.append(report)
-    if path := paths.get("labelled"):
-        labelled = side_files.read_labelled(path, config)
-    if path := paths.get("dictionary"):
-        dictionary = preprocessing.SentimentDictionary.loughran_mcdonald(path)
     if config.has_signals:
         bars, report = signal_files.with_signals(bars, calendar, signals, config, symbol)
         found.append(report)
     spans = (slice(0, len(bars)), slice(0, 0), slice(0, 0))
     return Dataset(
-        symbol, bars, combine(found), "", calendar, spans, yields, news, labelled, dictionary, stale
+        symbol, bars, combine(found), "", calendar, spans, yields, news, side.labelled, side.dictionary, stale
     )
 
 

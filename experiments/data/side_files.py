@@ -1,7 +1,10 @@
 """The files beside a run's prices, each as known at the end of every bar."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
@@ -12,18 +15,48 @@ from ...preprocessing.joining import closes_later
 from ...preprocessing.reading.keywords import PriceKeywords, TableKeywords
 from .settings import DataConfig, SideFile
 
+if TYPE_CHECKING:
+    from ...preprocessing.sentiment import SentimentDictionary
+
 STALE_VOLATILITY = 7 * DAY
 STALE_YIELD = 45 * DAY  # long enough for monthly yields
 STALE_NEWS = 7 * DAY
 PERCENT_RANGE = (1, 500)  # the median of an implied volatility that is in percent
 
 
+class SideTables(NamedTuple):
+    """What a run's side files hold, read once for all its stocks. None stands for a file that it lacks."""
+
+    implied_volatility: pd.DataFrame | None
+    yields: pd.DataFrame | None
+    news: pd.DataFrame | None
+    labelled: pd.DataFrame | None
+    dictionary: SentimentDictionary | None
+
+
+def read_side_tables(config: DataConfig) -> SideTables:
+    """All but the user's signals."""
+    paths = config.paths()
+    implied = yields = news = labelled = dictionary = None
+    if path := paths.get("implied_volatility"):
+        implied = preprocessing.read_prices(path, **config.keywords("implied_volatility"))
+        implied = with_own_zone(implied, config, "implied_volatility")
+    if path := paths.get("yields"):
+        yields = with_own_zone(read_dated(path, config, "yields"), config, "yields")
+    if path := paths.get("news"):
+        table = read_dated(path, config, "news")
+        news = table[[_text_column(table, path).name]]
+    if path := paths.get("labelled"):
+        labelled = _read_labelled(path, config)
+    if path := paths.get("dictionary"):
+        dictionary = preprocessing.SentimentDictionary.loughran_mcdonald(path)
+    return SideTables(implied, yields, news, labelled, dictionary)
+
+
 def with_implied_volatility(
-    bars: pd.DataFrame, path: Path, config: DataConfig
+    bars: pd.DataFrame, table: pd.DataFrame, path: Path
 ) -> tuple[pd.DataFrame, pd.DataFrame, str | None]:
     """The bars with `implied_volatility`, the findings, and why the last bar has none if that is so."""
-    table = preprocessing.read_prices(path, **config.keywords("implied_volatility"))
-    table = with_own_zone(table, config, "implied_volatility")
     percent = on_clock_of(bars, table)["close"]
     if not PERCENT_RANGE[0] < percent.median() < PERCENT_RANGE[1]:
         raise ValueError(
@@ -58,9 +91,8 @@ def with_implied_volatility(
     return bars[~early], combine(found), complaint
 
 
-def read_yields(bars: pd.DataFrame, path: Path, config: DataConfig) -> tuple[pd.DataFrame, pd.DataFrame]:
+def known_yields(bars: pd.DataFrame, table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The yields last known, on the bars' index, and the findings."""
-    table = with_own_zone(read_dated(path, config, "yields"), config, "yields")
     yields = on_clock_of(bars, table).select_dtypes("number")
     known = "next_close" if bar_length(times_of(yields)) == DAY else "auto"
     yields = preprocessing.join_known(bars, yields, known=known, max_age=STALE_YIELD)
@@ -69,9 +101,9 @@ def read_yields(bars: pd.DataFrame, path: Path, config: DataConfig) -> tuple[pd.
     return yields, findings(starts, "no recent yields from here", "the last known, if any, carried on")
 
 
-def read_news(bars: pd.DataFrame, path: Path, config: DataConfig) -> tuple[pd.Series, pd.DataFrame]:
+def headlines(bars: pd.DataFrame, table: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
     """Headlines by their own dates, and the findings."""
-    news = _text_column(on_clock_of(bars, read_dated(path, config, "news")), path).dropna()
+    news = on_clock_of(bars, table).iloc[:, 0].dropna()
     repeated = news.reset_index().duplicated().to_numpy()
     found = [findings(news[repeated], "repeated headline", "dropped")]
     if len(news) and news.index[-1] < bars.index[-1].normalize() - STALE_NEWS:
@@ -79,7 +111,7 @@ def read_news(bars: pd.DataFrame, path: Path, config: DataConfig) -> tuple[pd.Se
     return news[~repeated], combine(found)
 
 
-def read_labelled(path: Path, config: DataConfig) -> pd.DataFrame:
+def _read_labelled(path: Path, config: DataConfig) -> pd.DataFrame:
     """The columns `text`, `label` for sentiment, and `category`. One column may serve as both."""
     table = _read_table(path, config, "labelled")
     text = _text_column(table, path)

@@ -31,28 +31,19 @@ class SignalFile:
     """A side file's columns of numbers, by its own times.
 
     Attributes:
-        tables: by the symbol in capitals; or one for every stock, under None.
+        tables: each stock's rows, by its symbol.
         unused: the names of its other columns.
     """
 
-    path: Path
-    tables: dict[str | None, pd.DataFrame]
+    tables: dict[str, pd.DataFrame]
     unused: list[str]
 
-    def rows_of(self, symbols: Sequence[str]) -> pd.DataFrame:
-        """Those of the first of a stock's names that the file has, or no rows if it has none."""
-        first = next(iter(self.tables.values()))
-        if not symbols and len(self.tables) == 1:
-            return first
-        names = [None, *(symbol.upper() for symbol in symbols)]
-        return next((self.tables[name] for name in names if name in self.tables), first.iloc[:0])
 
-
-def read_signal_files(config: DataConfig) -> list[SignalFile]:
-    """The files of `data.signals`, each read once for all stocks."""
+def read_signal_files(config: DataConfig, symbols: Sequence[str]) -> list[SignalFile]:
+    """The files of `data.signals`, each read once for all the stocks with these `symbols`."""
     reading = config.reading.get("signals", Reading())
-    files = [_read(path, config, reading) for path in config.files("signals")]
-    names = [*config.columns, *(name for file in files for name in file.rows_of(()).columns)]
+    files = [_read(path, config, reading, symbols) for path in config.files("signals")]
+    names = [*config.columns, *(name for file in files for name in file.tables[symbols[0]].columns)]
     lowered = [name.lower() for name in names]
     for name in names:
         if lowered.count(name.lower()) > 1:
@@ -69,7 +60,7 @@ def with_signals(
     calendar: Calendar,
     files: Sequence[SignalFile],
     config: DataConfig,
-    symbol: str | None,
+    symbol: str,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The bars with a column `signal:NAME` for each signal, NaN where it has no recent value; and findings.
 
@@ -78,14 +69,12 @@ def with_signals(
         calendar: of the price file as it was stamped.
         files: from `read_signal_files`.
         config: the run's.
-        symbol: the stock's, which picks its rows of a file that has several stocks'.
+        symbol: the stock's.
     """
     arrivals = {name: bars[SIGNAL_PREFIX + name] for name in config.columns}
     found = []
-    chosen = config.reading.get("signals", Reading()).symbol or symbol or ()
     for file in files:
-        table = file.rows_of([chosen] if isinstance(chosen, str) else chosen)
-        arrivals |= _arrivals(bars, calendar, table, config)
+        arrivals |= _arrivals(bars, calendar, file.tables[symbol], config)
         for name in file.unused:
             found.append(findings(pd.Series([None], [None]), f"{name!r} holds no numbers", "not observed"))
 
@@ -106,7 +95,7 @@ def signals_of(bars: pd.DataFrame) -> pd.DataFrame:
     return bars[names].rename(columns=lambda name: name.removeprefix(SIGNAL_PREFIX))
 
 
-def _read(path: Path, config: DataConfig, reading: Reading) -> SignalFile:
+def _read(path: Path, config: DataConfig, reading: Reading, symbols: Sequence[str]) -> SignalFile:
     table = with_own_zone(read_dated(path, config, "signals", without=_CHOICES), config, "signals")
     stock = next(iter(Names(table.columns).every(_STOCK)), None)
     others = [name for name in table.columns if name != stock]
@@ -119,12 +108,32 @@ def _read(path: Path, config: DataConfig, reading: Reading) -> SignalFile:
     if numbers.columns.empty:
         raise ValueError(f"{path}: found no column of numbers to observe among {listing(table.columns)}")
 
-    tables: dict[str | None, pd.DataFrame] = {None: numbers}
+    unused = [name for name in others if name not in numbers]
     if stock:
-        symbols = table[stock].astype(str).str.upper().str.removesuffix(".0")  # identifiers read as floats
-        tables = {str(symbol): rows for symbol, rows in numbers.groupby(symbols.to_numpy(str))}
-    tables = {symbol: _one_row_a_time(rows, path, reading) for symbol, rows in tables.items()}
-    return SignalFile(path, tables, [name for name in others if name not in numbers])
+        return SignalFile(_by_stock(numbers, table[stock], symbols, path, reading), unused)
+    if len(symbols) > 1 and {symbol.upper() for symbol in symbols} <= {name.upper() for name in others}:
+        raise ValueError(f"{path} has a column for each stock; give a row for each, with a column 'symbol'")
+    return SignalFile(dict.fromkeys(symbols, _one_row_a_time(numbers, path, reading)), unused)
+
+
+def _by_stock(
+    table: pd.DataFrame, labels: pd.Series, symbols: Sequence[str], path: Path, reading: Reading
+) -> dict[str, pd.DataFrame]:
+    """Each stock's rows of a long table. One that it does not cover has none."""
+    labels = labels.astype(str).str.upper().str.removesuffix(".0")  # identifiers are read as floats
+    places = table.groupby(labels.to_numpy(str)).indices
+    chosen = [reading.symbol] if isinstance(reading.symbol, str) else reading.symbol
+    tables = {}
+    for symbol in symbols:
+        names = chosen or [symbol]
+        rows = [row for name in names for row in places.get(name.upper(), ())]
+        tables[symbol] = _one_row_a_time(table.iloc[sorted(rows)], path, reading)
+    if all(rows.empty for rows in tables.values()):
+        raise ValueError(
+            f"{path} has no rows for {listing(chosen or symbols)}; set "
+            f"data.reading.signals.symbol to one of {listing(labels.unique())}"
+        )
+    return tables
 
 
 def _one_row_a_time(table: pd.DataFrame, path: Path, reading: Reading) -> pd.DataFrame:

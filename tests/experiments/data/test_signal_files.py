@@ -98,6 +98,8 @@ def test_a_long_file_gives_each_stock_its_own_rows(joined):
     table = pd.concat([counted(DAYS).assign(Ticker="aaa"), (-counted(DAYS)).assign(Ticker="bbb")])
     assert joined(DAYS, table, name="BBB")[0]["alpha"].tolist() == [-k for k in range(60)]
     assert joined(DAYS, table, reading={"signals": {"symbol": "AAA"}})[0]["alpha"].tolist() == list(range(60))
+    with pytest.raises(ValueError, match=r"no rows for 'prices'; set data\.reading\.signals\.symbol"):
+        joined(DAYS, table)
     with pytest.raises(ValueError, match="rows disagree about 2023-02-07"):
         joined(DAYS, table.drop(columns="Ticker"))
 
