@@ -31,13 +31,17 @@ def load_encoder(model: str) -> Encoder:
     """
     try:
         import torch
+        from safetensors import SafetensorError  # pyright: ignore[reportMissingImports]
         from transformers import AutoModel, AutoTokenizer  # pyright: ignore[reportMissingImports]
     except ImportError:
         raise ValueError("embeddings need their extra: pip install '.[embeddings]'") from None
     try:
-        network = AutoModel.from_pretrained(model, trust_remote_code=False, use_safetensors=True)
+        # A model's config could otherwise name an attention kernel to fetch and run.
+        network = AutoModel.from_pretrained(
+            model, trust_remote_code=False, use_safetensors=True, attn_implementation="eager"
+        )
         tokenizer = AutoTokenizer.from_pretrained(model, trust_remote_code=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         reason = str(error).partition("\n")[0]
         raise ValueError(
             f"cannot load {model!r}, which must be a hub model or a folder, with safetensors weights and no "
