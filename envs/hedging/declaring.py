@@ -9,7 +9,7 @@ import numpy as np
 from ..core.tape import Array
 from ..core.task import Declaration, Task
 from ..instruments import Option
-from ..markets import ClientOrders, observed_columns, offered
+from ..markets import ClientOrders, Mirrored, observed_columns, offered
 from . import observations, rules
 from .actions import LEVELS
 from .config import HedgingConfig
@@ -36,7 +36,8 @@ def size_of(task: Task[HedgingConfig], volatility: float, client_option: Option 
     """The size of the task's book and its clients' orders, at a usual `volatility` above zero."""
     clock = task.clock
     # Data must not set the task's constants, so only a model's own spot is taken as it is.
-    price = task.spot if task.known_moments else 10.0 ** round(math.log10(task.spot))
+    is_model = task.known_moments and not offered(task.market, Mirrored)
+    price = task.spot if is_model else 10.0 ** round(math.log10(task.spot))
     move = volatility * (clock.days / clock.days_per_year) ** 0.5
     delta_range = _delta_range(task, price * move)
     flow_range = _flow_range(task, client_option) if client_option else np.zeros(2)

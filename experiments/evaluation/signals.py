@@ -26,5 +26,7 @@ def signal_lines(result: Evaluation) -> list[str]:
 def _finding(signal: Signal) -> str:
     if signal["observed_as"] is None:
         return "go into the PCA"
+    if not signal["tells"]:
+        return "add nothing beyond chance on the training span"
     subjects = " and ".join(_SUBJECTS[subject] for subject in signal["tells"])
-    return f"predict {subjects or 'nothing beyond chance'} on the training span"
+    return f"predict {subjects} on the training span"

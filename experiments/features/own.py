@@ -29,7 +29,7 @@ RENAMED = "own_"
 _TAKEN = re.compile(
     r"""
     (quoted_|discounted_)?price(s|_level|_move)? | open | broken | symbol | days?(_left)? | time_left | draw
-    | ((expected_|relative_)?volume) | \w*volume_surprise | (last|market)_move | liquidity | orders
+    | ((expected_|relative_)?volume) | \w*volume_surprise | (last|market|expected)_move | liquidity | orders
     | ((implied|realised|relative|mark|recent)_)?volatility | return | momentum | range
     | (true_)?regime | anomaly | forecast | sentiment | level | twist | curvature | news_.* | blend
     | (pc|topic|embedding|indicator|alive|path)\d+ | indicator.* | term_.* | own_.* | (option|hedge\d+)_.*
@@ -67,9 +67,7 @@ class OwnColumn(Record):
         values = pd.concat(training).dropna().to_numpy()
         distinct = np.unique(values)
         if not distinct.size:
-            raise ValueError(
-                f"{name!r} has no value on the training span; check its dates, and any symbols beside it"
-            )
+            raise ValueError(f"{name!r} has no value on the training span; check its dates")
         if distinct.size == 1:
             raise ValueError(f"{name!r} is always {distinct[0]:g} on the training span, so it tells nothing")
         tamed = values.clip(*np.quantile(distinct, [TAIL, 1 - TAIL], method="nearest"))

@@ -13,7 +13,6 @@ from ...agents.baselines.tuning import Tuned
 from ...agents.streams import TUNING, sample_size, stream
 from ...agents.tabular.learner import Tabular
 from ...envs import Task, make_task
-from ...envs.core.bins import Bins
 from ...envs.core.tape import Array, Tape
 from ...envs.markets import Featured, Market, Mirrored, Replay, observed_columns, offered
 from ...envs.markets.projection import Projection
@@ -27,7 +26,7 @@ from ..features.state import FittedState, fit_state
 from ..kit.kit import Kit
 from ..sources.protocol import SPANS, About, HasFeatures, HasGroups, Past, Setup, Span
 from .config import RunConfig
-from .signals import table_bins
+from .signals import keeping_direction, table_bins
 from .twin import hiding, settings_without
 
 TUNING_STEPS = 300_000  # of training episodes, on which the baselines are tuned
@@ -97,9 +96,11 @@ class Problem:
     def twin(self) -> "Problem":
         """The same episodes and baselines, with the features and the user's own columns hidden."""
         names = observed_columns(self.task().market)
-        if self.past and isinstance(self.past, HasFeatures):  # bars' markets also show columns of their own
+        if self.past and isinstance(self.past, HasFeatures):  # a session also shows its volume so far
             names = tuple(name for name in names if name in self.past.table)
-        if not (names and (self.features or self.config.features)):
+        elif not self.config.features:
+            names = ()
+        if not names:
             raise ValueError("a twin is trained without the run's features, and this run has none")
         return replace(self, hidden=names, _tasks={})
 
@@ -126,7 +127,7 @@ class Problem:
         """The market that takes the place of the one in the env's settings, if any does."""
         if self.past:
             market = self.past.market(span)
-            return Mirrored(market.replay, self.evidence.drift) if isinstance(market, Mirrored) else market
+            return keeping_direction(market, self.evidence.drift) if span == "learning" else market
         if self.state is None:
             return None
         keywords = dict(self.fitted.env)
@@ -137,9 +138,7 @@ class Problem:
         learner = AGENTS[self.config.agent]
         settings = self.config.agent_settings()
         if issubclass(learner, Tabular):
-            bins = table_bins(self.evidence)
-            if self.regimes:
-                bins["regime"] = Bins.whole(self.regimes)
+            bins = table_bins(self.evidence, self.regimes)
             settings["bins"] = bins | settings.get("bins", {})
         return learner(seed=self.config.seed, **settings_without(settings, self.hidden))
 
@@ -159,7 +158,7 @@ class Problem:
         or the noise in a few real sessions would pick the checkpoint."""
         task = self.task(span)
         if isinstance(self.task("learning").market, Mirrored) and isinstance(task.market, Replay):
-            return task.replace(market=Mirrored(task.market, self.evidence.drift))
+            return task.replace(market=keeping_direction(Mirrored(task.market), self.evidence.drift))
         return task
 
     def learn(self, agent: Agent, on_round: Callable[[Agent], object] | None = None) -> Agent:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 
 from ...envs.core.bins import Bins
+from ...envs.markets import Bootstrap, Market, Mirrored, Replay
+from ...envs.markets.replayed.drift import Drift, Drifting
 from ..evaluation.results import Signal
 from ..features.evidence import Evidence
 from ..features.fitted import FittedFeatures
@@ -15,11 +17,30 @@ OTHER_BINS = (3,)
 """For the strongest signal of anything else."""
 
 
-def table_bins(evidence: Evidence) -> dict[str, Bins | int]:
-    """How a table cuts the signals. It has no room for one that tells nothing."""
+def keeping_direction(market: Market | Replay, drift: Drift) -> Market | Replay:
+    """A resampled market in which the signals foretell their `drift`, and no more.
+
+    A bootstrap keeps them already, but with all the luck that an agent can memorise through them. It stays
+    only where options are marked at implied volatility, whose link to the price mirroring would break.
+    """
+    if drift and isinstance(market, Mirrored):
+        return Drifting(market.replay, drift)
+    if drift and isinstance(market, Bootstrap) and "implied_volatility" not in market.history.columns:
+        return Drifting(market.history, drift)
+    return market
+
+
+def table_bins(evidence: Evidence, regimes: int | None) -> dict[str, Bins | int]:
+    """How a table cuts the signals, and a market state with so many `regimes`.
+
+    It has no room for a signal that tells nothing, nor for the state beside a signal of direction, which
+    matters far more.
+    """
     direction = evidence.telling("direction")
     others = [name for name, subjects in evidence.tells.items() if subjects and name not in direction]
     bins: dict[str, Bins | int] = dict.fromkeys(evidence.tells, 1)
+    if regimes:
+        bins |= {"pc1": 1, "regime": 1} if direction else {"regime": Bins.whole(regimes)}
     for name, count in zip(direction, DIRECTION_BINS, strict=False):
         bins[name] = Bins(count=count, low=-DIRECTION_REACH, high=DIRECTION_REACH)
     for name, count in zip(others, OTHER_BINS, strict=False):

@@ -1,11 +1,14 @@
-"""The part of each price move that observed columns foretell, which mirroring must leave alone."""
+"""Mirroring that leaves alone the part of each price move that observed columns foretell."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.tape import Array, Tape, full
+from ...core.tape import Array, Clock, Tape, full
+from ..protocol import Replay
+from ..simulated.brownian import accumulate
+from .history import Mirrored
 
 
 def _previous(values: Array) -> Array:
@@ -49,3 +52,25 @@ class Term(NamedTuple):
 
 Drift = tuple[Term, ...]
 """The expected return of each step is the sum of these."""
+
+
+class Drifting(Mirrored):
+    """A replay whose moves are mirrored about their `drift`, so that a signal of direction survives.
+
+    The rest of each move has a coin's sign, and so the control variate can take it out of rewards.
+    """
+
+    def __init__(self, replay: Replay, drift: Drift) -> None:
+        super().__init__(replay)
+        self.drift = drift
+
+    def flipped(self, tape: Tape, signs: Array) -> Tape:
+        price = tape["price"]
+        expected = np.zeros_like(price)
+        expected[:-1] = price[:-1] * sum(term.of(tape) for term in self.drift)
+        moves = expected[:-1] + signs * (np.diff(price, axis=0) - expected[:-1])
+        return tape | {"price": price[0] + accumulate(moves), "expected_move": expected}
+
+    def moments(self, clock: Clock, tape: Tape) -> tuple[Array, None]:
+        """The mean of each price change."""
+        return tape["expected_move"][:-1], None

@@ -9,7 +9,6 @@ import numpy as np
 from ...core.tape import Array, Clock, Tape
 from ..protocol import Replay
 from ..simulated.brownian import accumulate
-from .drift import Drift
 from .paths import checked, impact_level
 
 if TYPE_CHECKING:
@@ -169,22 +168,19 @@ class Mirrored:
     """A replay's rows drawn at random, with each price move's sign set by a coin.
 
     Volume, features and the size of moves are as they happened, but no direction is left to memorise.
-    It is the training market for a few dozen intraday sessions. Moves are mirrored about their `drift`,
-    so a signal of direction survives.
+    It is the training market for a few dozen intraday sessions.
     """
 
-    def __init__(self, replay: Replay, drift: Drift = ()) -> None:
+    def __init__(self, replay: Replay) -> None:
         self.replay = replay
-        self.drift = drift
         self.observed = replay.observed
 
     def sample(self, clock: Clock, episodes: int, rng: np.random.Generator) -> Tape:
         half = (episodes + 1) // 2  # episodes come in mirror-image pairs
         tape = self.replay.take(clock, rng.integers(self.replay.rows, size=half).repeat(2)[:episodes])
         signs = np.kron(rng.choice([-1.0, 1.0], (clock.steps, half)), [1, -1])[:, :episodes]
-        price = tape["price"]
-        moves = signs * np.diff(price, axis=0)
-        if self.drift:
-            expected = price[:-1] * sum(term.of(tape) for term in self.drift)
-            moves += (1 - signs) * expected
-        return tape | {"price": price[0] + accumulate(moves)}
+        return self.flipped(tape, signs)
+
+    def flipped(self, tape: Tape, signs: Array) -> Tape:
+        """The tape with each move times its sign, `(steps, episodes)`."""
+        return tape | {"price": tape["price"][0] + accumulate(signs * np.diff(tape["price"], axis=0))}

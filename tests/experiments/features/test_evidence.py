@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from qdesk.envs import Clock
-from qdesk.envs.markets import Mirrored, Paths
+from qdesk.envs.markets import Paths
+from qdesk.envs.markets.replayed.drift import Drifting
 from qdesk.experiments.features.evidence import weigh
 
 STEPS = 10
@@ -22,7 +23,7 @@ def replay(foretold, seed=0, episodes=400, **columns):
 
 def mirrored_returns(market):
     drift = weigh(market, CLOCK, market.observed).drift
-    tape = Mirrored(market, drift).sample(CLOCK, 20_000, np.random.default_rng(0))
+    tape = Drifting(market, drift).sample(CLOCK, 20_000, np.random.default_rng(0))
     return tape["alpha"][:-1], np.diff(tape["price"], axis=0) / tape["price"][:-1] / DEVIATION
 
 
@@ -45,7 +46,7 @@ def test_a_signal_of_direction_survives_mirroring(foretold):
 def test_what_the_signal_does_not_foretell_still_cancels_in_pairs():
     market = replay(lambda alpha: 0.3 * alpha)
     (term,) = weigh(market, CLOCK, market.observed).drift
-    tape = Mirrored(market, (term,)).sample(CLOCK, 2, np.random.default_rng(0))
+    tape = Drifting(market, (term,)).sample(CLOCK, 2, np.random.default_rng(0))
     first_moves = tape["price"][1] - 50
     assert first_moves.mean() == pytest.approx(50 * term.weight * (tape["alpha"][0, 0] - term.centre))
 

@@ -24,7 +24,7 @@ def invent(seed=0):
         "close": 80 * np.exp(returns.cumsum()),
         "volume": rng.integers(10**6, 2 * 10**6, ROWS),
         "alpha": 1e-4 * (7 + alpha),
-        HOSTILE: noise,
+        HOSTILE: noise[::-1],
         "tomorrow": np.r_[returns[1:], np.nan],
     }
     return pd.DataFrame(columns, pd.bdate_range("2010-01-04", periods=ROWS, name="date"))
@@ -196,3 +196,32 @@ def test_a_name_that_qdesk_uses_changes_nothing_but_the_observation(posed):
     tape = clashing.sample(9, rng)
     for name in plain.keys() - {"alpha"}:
         np.testing.assert_array_equal(tape[name], plain[name])
+
+
+def test_many_stocks_share_one_scale_and_one_finding(tmp_path, posed):
+    stocks = {symbol: invent(seed)[:400].assign(symbol=symbol) for seed, symbol in enumerate("ABC")}
+    side = pd.concat([stocks["A"], stocks["B"]])[["symbol", "alpha"]].rename(columns={"alpha": "beside"})
+    side.to_csv(tmp_path / "side.csv")
+    problem = posed(pd.concat(stocks.values()), ["alpha"], **{"data.signals": tmp_path / "side.csv"})
+    assert problem.evidence.tells["alpha"] == ["direction"]
+    for symbol, bars in stocks.items():
+        seen = problem.past.table.query("symbol == @symbol")
+        np.testing.assert_allclose(seen["alpha"], 1e4 * bars["alpha"] - 7, rtol=0.1, atol=0.15)
+        np.testing.assert_allclose(seen["beside"], 0 if symbol == "C" else seen["alpha"], atol=0.2)
+    assert any("no recent 'beside'" in note for note in problem.about()["cleaning"])
+
+
+@pytest.mark.parametrize("task", ["liquidation", "hedging"])
+def test_training_rewards_keep_the_signal_and_a_table_has_room_for_it(posed, task):
+    problem = posed(invent(), ["alpha", HOSTILE], task, agent="td", features=True)
+    learning = problem.task("learning")
+    tape = learning.sample(4000, np.random.default_rng(0))
+    foretold = (np.diff(tape["price"], axis=0) - tape["shock"][:-1]) / tape["price"][:-1]
+    assert np.polyfit(tape["alpha"][:-1].ravel(), foretold.ravel(), 1)[0] == pytest.approx(0.003, rel=0.25)
+    bins = problem.new_agent().settings.bins
+    assert (bins["alpha"].count, bins[HOSTILE], bins["pc1"]) == (9, 1, 1)
+
+
+def test_a_hedge_in_currency_learns_in_the_units_that_it_is_tested_in(posed):
+    problem = posed(invent(), ["alpha"], "hedging", **{"history.spot": 450})
+    assert problem.task("learning").cost_unit == problem.task().cost_unit
