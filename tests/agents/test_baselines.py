@@ -252,6 +252,7 @@ def test_a_task_that_registers_nothing_has_no_yardsticks_until_it_does():
 
         def __init__(self):
             self.market = None
+            self.clock = Liquidation().clock
 
     task = Own()
     assert baselines(task) == tune_baselines(Episodes(task, 2, 0)) == {}
