@@ -1,4 +1,4 @@
-"""Write a price file's features, cleaning report and pictures."""
+"""Write price files' features, cleaning report and pictures."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -7,7 +7,7 @@ from .options import add_set, set_tables
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("files", type=Path, nargs="+", metavar="FILE", help="price files or folders")
     add_set(parser, "features.regimes=3")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: NAME-features")
     parser.add_argument(
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..features.report import write_features
+    from ..reports.features import write_features
 
-    out = args.out or Path(f"{args.file.stem}-features")
-    print(write_features(args.file, out, set_tables(args, "data", "features"), overwrite=args.overwrite))
+    out = args.out or Path(f"{args.files[0].resolve().stem}-features")
+    print(write_features(args.files, out, set_tables(args, "data", "features"), overwrite=args.overwrite))

@@ -55,17 +55,19 @@ def clean_bars(
     def clean(symbol: str) -> CleanBars:
         calendar = calendars[symbol]
         cleaning = limits | {"keep": real[symbol], "broken": false[symbol]}
-        if as_stamped:
-            bars, report = preprocessing.clean_prices(read.bars[symbol], **cleaning)
-        else:
-            bars, report = preprocessing.clean_prices(calendar.attach(read.bars[symbol]), **cleaning)
-            bars = calendar.on_market_clock(bars)
-        bars = _adjusted(bars)
+        bars = read.bars[symbol] if as_stamped else calendar.attach(read.bars[symbol])
+        try:
+            bars, report = preprocessing.clean_prices(bars, **cleaning)
+        except ValueError as error:
+            if len(read.bars) == 1:
+                raise
+            # The days that the cleaner asks to have named are this stock's alone.
+            raise ValueError(str(error).replace('=["', f'=["{symbol} ')) from None
+        bars = _adjusted(bars if as_stamped else calendar.on_market_clock(bars))
         bars = bars.assign(price=bars["close"], realised_volatility=realised_volatility(bars, config.window))
         return CleanBars(bars, report, calendar)
 
-    hint = 'A day of one stock alone follows its symbol, as in "AAPL 2000-09-29"'
-    return each_stock(read.origins, clean, hint)
+    return each_stock(read.origins, clean)
 
 
 def _days_of_each(

@@ -25,22 +25,22 @@ def read_calendars(read: StockBars, config: DataConfig, trained: Calendar | None
     timeline = Timeline.of(read.bars.values())
     end = int(timeline.counted * config.split[0])
     rows = {symbol: timeline.rows_before(end, bars) for symbol, bars in read.bars.items()}
-    leader = None if trained else max(rows, key=rows.__getitem__)
-    if leader is not None:
-        only = {leader: read.origins[leader]}
-        trained = each_stock(only, lambda symbol: _own_calendar(read.bars[symbol], rows[symbol], config))[
-            leader
-        ]
-    assert trained is not None
+    calendars = {}
+    whose = "the run's"
+    if trained is None:
+        leader = max(rows, key=rows.__getitem__)
+        origin = {leader: read.origins[leader]}
+        calendars = each_stock(origin, lambda symbol: _own_calendar(read.bars[symbol], rows[symbol], config))
+        trained = calendars[leader]
+        whose = f"{leader}'s"
 
     def calendar_of(symbol: str) -> Calendar:
-        if symbol == leader:
-            return trained
         bars = read.bars[symbol]
         first_week = int(bars.index.searchsorted(bars.index[0] + TELLING_DAYS))
-        return _continued(trained, bars, max(rows[symbol], first_week), config)
+        return _continued(trained, whose, bars, max(rows[symbol], first_week), config)
 
-    calendars = each_stock(read.origins, calendar_of)
+    others = {symbol: origin for symbol, origin in read.origins.items() if symbol not in calendars}
+    calendars |= each_stock(others, calendar_of)
     _check_zones(read, calendars, timeline.times[0])
     return calendars
 
@@ -89,8 +89,8 @@ def _own_calendar(bars: pd.DataFrame, rows: int, config: DataConfig, zone: str |
     )
 
 
-def _continued(trained: Calendar, bars: pd.DataFrame, rows: int, config: DataConfig) -> Calendar:
-    """A market's year and hours, with the clock and stamps of another file."""
+def _continued(trained: Calendar, whose: str, bars: pd.DataFrame, rows: int, config: DataConfig) -> Calendar:
+    """A market's year and hours, with another file's clock and stamps. `whose` names them in a refusal."""
     if trained.zone is None and bars.attrs.get("timezone") == "UTC":
         config = config.model_copy(update={"hours": None})  # they were on another clock
     own = _own_calendar(bars, rows, config)
@@ -104,7 +104,7 @@ def _continued(trained: Calendar, bars: pd.DataFrame, rows: int, config: DataCon
         return replace(trained, bar_seconds=seconds, zone=own.zone, stamp_zone=own.stamp_zone)
     if own.hours[0][0] != opening:
         raise ValueError(
-            f"its sessions are {in_words(own.hours)}, and the run's are {in_words(trained.hours)}; give the "
+            f"its sessions are {in_words(own.hours)}, and {whose} are {in_words(trained.hours)}; give the "
             "market's clock as data.timezone or, if the hours are the same, give them as data.hours"
         )
     closing_print = own.closing_print and own.hours == trained.hours

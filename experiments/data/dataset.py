@@ -76,6 +76,19 @@ class Stocks:
         """A stock to ask for what all share, such as the market's hours."""
         return next(iter(self.datasets.values()))
 
+    @property
+    def report(self) -> pd.DataFrame:
+        """All the findings. Among several stocks, each row's day follows its symbol, as `keep` takes it."""
+        from ...preprocessing.cleaning.report import combine, label
+
+        if len(self.datasets) == 1:
+            return self.first.report
+        reports = []
+        for symbol, dataset in self.datasets.items():
+            days = dataset.report["row"].map(label, na_action="ignore").fillna("")
+            reports.append(dataset.report.assign(row=[f"{symbol} {day}".strip() for day in days]))
+        return combine(reports)
+
     def named(self, symbol: str) -> Stocks:
         """The only stock, under this symbol."""
         origin = self.origins[self.first.symbol]

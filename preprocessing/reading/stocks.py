@@ -92,14 +92,8 @@ def read_stocks(
     return StockBars(bars, {stock.symbol: stock.origin for stock in stocks}, read, unread + choice.skipped)
 
 
-def each_stock(origins: Mapping[str, str], work: Callable[[str], T], hint: str = "") -> dict[str, T]:
-    """``work(symbol)`` for each stock. Any ``ValueError`` is raised at the end, after that stock's origin.
-
-    Args:
-        origins: as ``StockBars`` has them.
-        work: what to do.
-        hint: a last line for the message, if there are several stocks.
-    """
+def each_stock(origins: Mapping[str, str], work: Callable[[str], T]) -> dict[str, T]:
+    """``work(symbol)`` for each stock. Any ``ValueError`` is raised at the end, after that stock's origin."""
     results = {}
     faults = []
     for symbol, origin in origins.items():
@@ -107,11 +101,11 @@ def each_stock(origins: Mapping[str, str], work: Callable[[str], T], hint: str =
             results[symbol] = work(symbol)
         except ValueError as error:
             faults.append(f"{origin}: {error}")
-    _refuse_all(faults, hint if len(origins) > 1 else "")
+    _refuse_all(faults)
     return results
 
 
-def _refuse_all(faults: Sequence[str], hint: str) -> None:
+def _refuse_all(faults: Sequence[str], hint: str = "") -> None:
     """Raise one ``ValueError`` for any faults, so that a folder is not mended one run at a time."""
     if not faults:
         return

@@ -14,7 +14,7 @@ from ...data.settings import DataConfig, Files, each_path
 from ..protocol import About
 from .episodes import BarEpisodes, Episodes
 from .facts import Facts
-from .notes import about_history, cleaning_notes, dates_of, listing_notes
+from .notes import about_history, data_notes, dates_of
 from .past import BarSetup
 from .stacking import pooled, stacked
 
@@ -146,12 +146,7 @@ def _new_prices(
         market = Market(datasets, measured, past.scales.recent.for_stocks(known_as))
     features = past.features if past else None
     tables = tabulate_all(datasets, measured, features, market)
-    notes = [
-        *stocks.notes,
-        *_stock_notes(setup, met),
-        *listing_notes(stocks, measured),
-        *cleaning_notes(datasets),
-    ]
+    notes = [*_stock_notes(setup, met), *data_notes(stocks, measured)]
     if features:
         leaks = each_stock(stocks.origins, lambda symbol: features.check_new(stocks.datasets[symbol]))
         notes += dict.fromkeys(note for found in leaks.values() for note in found)

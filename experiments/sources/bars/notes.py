@@ -14,7 +14,7 @@ from .stacking import SYMBOL
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ...data.dataset import Dataset, Stocks
+    from ...data.dataset import Stocks
 
 LISTED_DATES = 10
 UNEVEN_ENDS = 5
@@ -43,22 +43,14 @@ def about_history(
     return about
 
 
-def cleaning_notes(datasets: Mapping[str, Dataset]) -> list[str]:
-    """One line for each kind of change or finding in the data. Days follow their symbols, as in `keep`."""
-    from ....preprocessing.cleaning.report import combine, describe, label
+def data_notes(stocks: Stocks, measured: Mapping[str, Stock]) -> list[str]:
+    """What was not read, which stocks come and go, and a line for each kind of finding in the data."""
+    from ....preprocessing.cleaning.report import describe
 
-    if len(datasets) == 1:
-        return describe(next(iter(datasets.values())).report)
-    reports = []
-    for symbol, dataset in datasets.items():
-        days = [f"{symbol} {label(row)}" for row in dataset.report["row"].dropna()]
-        report = dataset.report.assign(row=symbol)
-        report.loc[dataset.report["row"].notna(), "row"] = days
-        reports.append(report)
-    return describe(combine(reports))
+    return [*stocks.notes, *_listing_notes(stocks, measured), *describe(stocks.report)]
 
 
-def listing_notes(stocks: Stocks, measured: Mapping[str, Stock]) -> list[str]:
+def _listing_notes(stocks: Stocks, measured: Mapping[str, Stock]) -> list[str]:
     """Which stocks have too few rows to be `measured`, list late, delist, or miss days."""
     import pandas as pd
 

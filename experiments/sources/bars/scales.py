@@ -6,7 +6,7 @@ import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import median
-from typing import Self
+from typing import NamedTuple, Self
 
 from ....storage.envelope import Document, Record
 from .facts import Facts
@@ -27,15 +27,24 @@ class Usual(Record):
     volume: tuple[float, ...] | None
 
 
-class Factor(Record):
-    """The first principal component of one measure across stocks: measure = mean + loading x factor + noise.
-
-    `noise` is that term's variance. The factor has a variance of one.
-    """
+class Exposure(NamedTuple):
+    """One stock's measure = mean + spread x (loading x factor + noise)."""
 
     mean: float
+    spread: float
+    loading: float
+
+
+class Factor(Record):
+    """The first principal component of one measure across stocks. It has a variance of one.
+
+    Attributes:
+        noise: the variance that it leaves in a stock's standardised measure.
+        exposures: by symbol.
+    """
+
     noise: float
-    loadings: dict[str, float]
+    exposures: dict[str, Exposure]
 
 
 class Recent(Record):
@@ -54,12 +63,12 @@ class Recent(Record):
     factors: dict[str, Factor]
 
     def for_stocks(self, known_as: Mapping[str, str | None]) -> Self:
-        """The same for other stocks, given the run's symbol for each. A new one has the median loading."""
+        """The same for other stocks, given the run's symbol for each. A new one has the median exposure."""
         factors = {}
         for name, factor in self.factors.items():
-            usual = median(factor.loadings.values())
-            loadings = {symbol: factor.loadings.get(known or "", usual) for symbol, known in known_as.items()}
-            factors[name] = factor.model_copy(update={"loadings": loadings})
+            usual = Exposure(*map(median, zip(*factor.exposures.values(), strict=True)))
+            exposures = {symbol: factor.exposures.get(old or "", usual) for symbol, old in known_as.items()}
+            factors[name] = Factor(noise=factor.noise, exposures=exposures)
         return self.model_copy(update={"factors": factors})
 
 

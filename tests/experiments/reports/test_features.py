@@ -11,7 +11,7 @@ from matplotlib.image import imread
 
 from qdesk.experiments.data.dataset import DataConfig, load_dataset
 from qdesk.experiments.features import FittedFeatures
-from qdesk.experiments.features.report import write_features
+from qdesk.experiments.reports.features import write_features
 
 DAYS = pd.bdate_range("2015-01-05", periods=600, name="Date")
 FORMULAS = ["=1+1 shares rally", "+1 shares rally", "-1 shares rally", "@SUM(1) shares rally"]

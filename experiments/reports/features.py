@@ -1,7 +1,7 @@
-"""`qdesk features`: the feature table, cleaning report and pictures for one price file."""
+"""`qdesk features`: the feature table, cleaning report and pictures for some price files."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,23 @@ from matplotlib.figure import Figure
 
 from ...envs.core.config import Config
 from ...preprocessing import VolatilityForecast, indicators
-from ...preprocessing.cleaning.report import describe
 from ...storage.atomic import atomic, write_bytes
 from ...storage.envelope import digest, read_document
 from ...storage.output import Output, read_manifest
 from ...storage.spreadsheet import as_text, write_csv
 from ...unsupervised import PCA, choose_k, profiles, score_clusters, transitions
-from ..data.dataset import DataConfig, Dataset, load_dataset
-from . import pictures
-from .fitted import FeatureConfig, FittedFeatures, fit_features, training_inputs
-from .news import NewsTopics
+from ..data.dataset import DataConfig, Dataset, load_stocks
+from ..data.settings import GivenFiles, as_files, each_path
+from ..features import pictures
+from ..features.fitted import FeatureConfig, FittedFeatures, training_inputs
+from ..features.news import NewsTopics
+from ..sources.bars.cast import Cast
+from ..sources.bars.clock import NOMINAL_SPOT
+from ..sources.bars.episodes import BARS, BarEpisodes, tabulate
+from ..sources.bars.facts import Facts
+from ..sources.bars.measuring import Yardstick
+from ..sources.bars.notes import data_notes
+from ..sources.bars.stacking import SYMBOL
 
 SPANS = ("training", "validation", "test")
 TABLE = "features.csv"
@@ -41,19 +48,24 @@ class Request(Config):
     features: FeatureConfig = FeatureConfig()
 
 
-def write_features(file: Path, out: Path, settings: Mapping[str, Any], *, overwrite: bool = False) -> str:
-    """Fit the features of a price file, write them into a folder, and return a summary to print.
+def write_features(
+    files: GivenFiles, out: Path, settings: Mapping[str, Any], *, overwrite: bool = False
+) -> str:
+    """Fit the features of some prices, write them into a folder, and return a summary to print.
 
     Args:
-        file: the prices.
+        files: price files or folders. The pictures of many stocks are those of the typical one.
         out: the folder. Its files are replaced all together or not at all, and only if qdesk wrote them.
         settings: the tables `data` and `features`, as in a run's TOML.
         overwrite: replace the features of another file or of other settings. The same request may repeat.
     """
     request = Request(**settings)
-    data = request.data.model_copy(update={"file": str(file)})
+    paths = each_path(as_files(files))
+    data = request.data.model_copy(update={"file": tuple(map(str, paths))})
     output = Output(out, list(data.paths().values()), recognise=_written_without_manifest)
-    recipe = digest([str(file.resolve()), request.model_dump(mode="json", exclude_defaults=True)])
+    recipe = digest(
+        [*(str(path.resolve()) for path in paths), request.model_dump(mode="json", exclude_defaults=True)]
+    )
     names = [name for name in FILES if name != FORECAST or request.features.forecast]
     output.check(names)
     if not overwrite and (out / FIT).exists() and not _repeats(out, request, recipe):
@@ -61,24 +73,33 @@ def write_features(file: Path, out: Path, settings: Mapping[str, Any], *, overwr
             f"{out} holds the features of another file or other settings; pass --overwrite or another --out"
         )
 
-    dataset = load_dataset(data)
-    train, validation, _ = dataset.spans
-    fitted = fit_features(request.features, dataset, train, validation)
+    stocks = load_stocks(data)
+    cast = Cast(stocks)
+    dataset = cast.typical
+    fitted = cast.fit_features(request.features)
     features = fitted.transform(dataset)
+    facts = Facts(dataset.intraday, dataset.calendar.hours, NOMINAL_SPOT, dataset.calendar)
+    yardstick = Yardstick(BarEpisodes(), {}, facts, cast.volatility, cast.recent(None, 1, data))
+    bars, scales = cast.tabulate(yardstick, fitted, tabulate(dataset, features))
+    spans = stocks.timeline.rows_in(stocks.spans, bars)
     regimes = _regimes(dataset, features["regime"], request.features.window)
     figures = _figures(dataset, fitted, features["regime"])
     try:
         with output.writing(names) as writer, writer.replacing(FILES, recipe=recipe) as staged:
-            _write_table(dataset, features, staged / TABLE)
+            _write_table(bars, spans, dataset.intraday, staged / TABLE)
             write_bytes(staged / FIT, json.dumps(fitted.to_dict()).encode())
-            for name, table in ((CLEANING, dataset.report), (REGIMES, regimes.reset_index())):
+            for name, table in ((CLEANING, stocks.report), (REGIMES, regimes.reset_index())):
                 write_csv(staged / name, table.columns, table.itertuples(index=False))
             for name, figure in figures.items():
                 with atomic(staged / f"{name}.png") as picture:
                     figure.savefig(picture, format="png")
     except OSError as error:
         raise ValueError(f"cannot write into {out}: {error}") from None
-    return f"{file}: {_summary(dataset, fitted, regimes)}\n\nWrote into {out}: {', '.join(names)}"
+    lines = _data_summary(bars, spans, data_notes(stocks, scales.stocks))
+    if cast.is_many:
+        lines += ["", f"The regimes and pictures are those of {dataset.symbol}, the typical stock"]
+    summary = "\n".join([*lines, *_fit_summary(fitted, regimes)])
+    return f"{', '.join(map(str, paths))}: {summary}\n\nWrote into {out}: {', '.join(names)}"
 
 
 def _repeats(out: Path, request: Request, recipe: str) -> bool:
@@ -131,29 +152,34 @@ def _figures(dataset: Dataset, fitted: FittedFeatures, regime: pd.Series) -> dic
     return figures
 
 
-def _write_table(dataset: Dataset, features: pd.DataFrame, path: Path) -> None:
-    table = pd.concat([dataset.bars[["price", "broken"]], features], axis=1)
-    table.insert(0, "date", table.index if dataset.intraday else table.index.astype(str))
-    lengths = [span.stop - span.start for span in dataset.spans]
+def _write_table(bars: pd.DataFrame, spans: Sequence[slice], intraday: bool, path: Path) -> None:
+    table = bars.drop(columns=[name for name in BARS if name not in ("price", "broken")], errors="ignore")
+    if SYMBOL in table:
+        table[SYMBOL] = table[SYMBOL].map(as_text)
+    table.insert(0, "date", table.index if intraday else table.index.astype(str))
+    lengths = [span.stop - span.start for span in spans]
     table.insert(1, "span", np.repeat(np.array(SPANS, object), lengths))
-    # Arrow writes a million rows many times faster than pandas. Only the header can hold a user's text.
+    # Arrow writes a million rows many times faster than pandas. The header and symbols are a user's text.
     columns = pa.Table.from_pandas(table.rename(columns=as_text), preserve_index=False)
     with atomic(path) as file:
         pyarrow.csv.write_csv(columns, file)
 
 
-def _summary(dataset: Dataset, fitted: FittedFeatures, regimes: pd.DataFrame) -> str:
-    assert fitted.state
-    model = fitted.state.model
-    times = dataset.bars.index
-    lines = [f"{len(times):,} bars, {dataset.bars['broken'].sum():,} of them broken"]
-    for name, span in zip(SPANS, dataset.spans, strict=True):
+def _data_summary(bars: pd.DataFrame, spans: Sequence[slice], notes: list[str]) -> list[str]:
+    times = bars.index
+    whose = f" of {bars[SYMBOL].nunique():,} stocks" if SYMBOL in bars else ""
+    lines = [f"{len(times):,} bars{whose}, {bars['broken'].sum():,} of them broken"]
+    for name, span in zip(SPANS, spans, strict=True):
         if len(part := times[span]):
             lines.append(f"  {name:<11}{len(part):>10,} bars  {part[0]:%Y-%m-%d} to {part[-1]:%Y-%m-%d}")
-    findings = describe(dataset.report) or ["nothing found"]
-    lines += ["", "Cleaning", *(f"  {finding}" for finding in findings)]
+    return [*lines, "", "Cleaning", *(f"  {note}" for note in notes or ["nothing found"])]
+
+
+def _fit_summary(fitted: FittedFeatures, regimes: pd.DataFrame) -> list[str]:
+    assert fitted.state
+    model = fitted.state.model
     share = model.pca_.explained_variance_ratio_.sum()
-    lines += ["", f"Loadings ({share:.0%} of the variance)", model.loadings_.round(2).to_string()]
+    lines = ["", f"Loadings ({share:.0%} of the variance)", model.loadings_.round(2).to_string()]
     lines += ["", "Regimes on the training span", regimes.reset_index().round(4).to_string(index=False)]
     if isinstance(topics := fitted.extras.get("topics"), NewsTopics):
         lines += ["", "Topics"]
@@ -162,4 +188,4 @@ def _summary(dataset: Dataset, fitted: FittedFeatures, regimes: pd.DataFrame) ->
     for column in fitted.own:
         if column.leak:
             lines += ["", f"Warning: {column.leak}."]
-    return "\n".join(lines)
+    return lines
