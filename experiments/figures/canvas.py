@@ -63,4 +63,4 @@ def colour(sample: Sample, name: str) -> str:
 
 def whole_steps(axes: Axes) -> None:
     """Put the ticks of the horizontal axis at whole numbers only."""
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))

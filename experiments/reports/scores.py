@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from ..evaluation.formatting import number
-from ..evaluation.results import Evaluation, Gap
+from ..evaluation.results import Evaluation, Gap, Row
 from ..features.pictures import BLUE
 from ..figures.canvas import Panel, canvas, colour, finish, whole_steps
 from ..figures.sample import Sample
@@ -110,8 +110,9 @@ def cost_and_risk(sample: Sample, result: Evaluation) -> Panel:
     rows = result["policies"]
     own = rows[AGENT]["objective"]
     caption = "Down and to the left is better; bars are 95% intervals, where the episodes can give them."
+    rivals = [row for name, row in rows.items() if name in sample.costs or row["objective"] <= 2 * abs(own)]
     for (name, row), marker in zip(rows.items(), cycle("osD^vP<>X*h")):
-        if name not in sample.costs and row["objective"] > 2 * abs(own):
+        if _is_off_the_scale(row, rivals):
             mean = number(row["mean"], own)
             caption += f" Off the scale: {name}, with mean {mean} and s.d. {number(row['std'], own)}."
             continue
@@ -122,4 +123,14 @@ def cost_and_risk(sample: Sample, result: Evaluation) -> Panel:
         bars = _bars(row["mean"], row["mean_low"], row["mean_high"])
         axes.errorbar(row["std"], row["mean"], bars, color=shade, linewidth=1)
     axes.set(xlabel="risk: s.d. of cost", ylabel="mean cost")
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     return finish(figure, "Cost against risk", caption)
+
+
+def _is_off_the_scale(row: Row, rivals: list[Row]) -> bool:
+    """Whether a policy's point would stretch either axis to over twice what the rivals need."""
+    for measure in ("mean", "std"):
+        values = [rival[measure] for rival in rivals]
+        if np.ptp([*values, row[measure]]) > 2 * np.ptp(values):
+            return True
+    return False
