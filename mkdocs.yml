@@ -86,6 +86,7 @@ nav:
       - results/pathwise.md
       - results/hedging.md
       - results/order-book.md
+      - results/intervals.md
       - results/speed.md
   - API reference:
       - api/envs.md

@@ -1,7 +1,7 @@
 """Measure how often the 95% intervals miss, on GARCH prices with Student t(5) shocks.
 
 One long series stands for the truth. It is cut into test spans, and each span's interval for the gap
-between two rules is checked against the gap over the whole series. Prints docs/evaluation.md's table.
+between two rules is checked against the gap over the whole series. Prints docs/results/intervals.md's table.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """Means of episodes with 95% intervals that hold under heavy tails, overlap and clustered volatility.
 
-The constants were chosen on GARCH prices with Student t(5) shocks; docs/evaluation.md has the miss rates.
+The constants were chosen on GARCH prices with Student t(5) shocks.
+docs/results/intervals.md has the miss rates.
 """
 
 from dataclasses import dataclass
