@@ -13,10 +13,13 @@ from ...data.dataset import Dataset
 from ...data.timeline import Timeline
 from .episodes import USUAL_VOLUME_BARS
 from .factors import Readings, estimate_factor, fit_factor
+from .habits import Bars, recent_habits
 from .scales import Recent, Stock, Usual
 
 LIMIT = 5.0
 """Of any column, so that one stock's earnings do not pass for the market's move."""
+LATEST_PART = 3
+"""The last third of a step tells more of the next one's volume than the whole step does."""
 MEASURE_BEHIND = {
     "market_move": "last_move",
     "market_volume_surprise": "last_volume_surprise",
@@ -114,6 +117,7 @@ def _own_measures(dataset: Dataset, usual: Usual, step_bars: int) -> pd.DataFram
     size = np.interp(minutes, usual.minutes, usual.move)
     moves = _step_returns(dataset.bars, regular, step_bars)[regular]
     table = {"last_move": moves / np.where(size > 0, size, np.nan)}
+    table["last_move_size"] = table["last_move"].abs()
     if "volume" in bars and not dataset.intraday:
         expected = bars["volume"].rolling(USUAL_VOLUME_BARS).mean().shift(step_bars)
         table["last_volume_surprise"] = _log_ratio(bars["volume"].rolling(step_bars).mean(), expected)
@@ -128,6 +132,11 @@ def _own_measures(dataset: Dataset, usual: Usual, step_bars: int) -> pd.DataFram
         bell = to_minutes(calendar.hours)[-1][1] % DAY_MINUTES
         closes = (bell - minute_of_day(times_of(bars))) % DAY_MINUTES <= calendar.bar_seconds / 60
         table["previous_day_volume_surprise"] = _at_last_close(so_far, day, closes)
+        latest = [each.rolling(max(step_bars // LATEST_PART, 1)).sum() for each in (traded, expected)]
+        table["latest_volume_surprise"] = _log_ratio(*latest)
+        profile = pd.Series(usual.volume, _since_open(dataset, np.array(usual.minutes))).sort_index()
+        place = profile.index[:-1].searchsorted(_since_open(dataset, minutes))
+        table |= recent_habits(traded, profile.to_numpy(), Bars(day, np.asarray(place), closes), step_bars)
     return pd.DataFrame(table).clip(-LIMIT, LIMIT)
 
 
@@ -143,6 +152,10 @@ def _step_returns(bars: pd.DataFrame, regular: np.ndarray, step_bars: int) -> pd
 
 def _minutes(dataset: Dataset, bars: pd.DataFrame) -> np.ndarray:
     return minute_of_day(times_of(bars)).astype(int) if dataset.intraday else np.zeros(len(bars), int)
+
+
+def _since_open(dataset: Dataset, minutes: np.ndarray) -> np.ndarray:
+    return (minutes - to_minutes(dataset.calendar.hours)[0][0]) % DAY_MINUTES
 
 
 def _log_ratio(actual: pd.Series, expected: pd.Series) -> pd.Series:

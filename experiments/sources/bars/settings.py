@@ -10,8 +10,13 @@ from ..protocol import Recipe
 
 Observation = Literal[
     "last_move",
+    "last_move_size",
     "last_volume_surprise",
     "previous_day_volume_surprise",
+    "latest_volume_surprise",
+    "recent_volume_surprise",
+    "recent_step_surprise",
+    "recent_lead_surprise",
     "market_move",
     "market_volume_surprise",
     "market_day_volume_surprise",
