@@ -158,7 +158,8 @@ class Planned(Record):
 
     @property
     def unseen(self) -> Sequence[str]:
-        return ("pace",)
+        """The plan, and the terms that other observations sum up."""
+        return ("pace", "start", "end", "participation_cap", "urgency", "risk_aversion")
 
     def first_levels(self, held: Array) -> Array:
         return np.zeros((1, held.shape[1] - 1))

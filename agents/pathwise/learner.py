@@ -55,6 +55,7 @@ class PathwiseSettings(Settings):
     )
     learning_rate: float = Field(default=0.02, gt=0, le=1, description="Adam's, at its peak")
     ignore: tuple[str, ...] = Field(default=(), description="observations that the network does not get")
+    trust: tuple[str, ...] = Field(default=(), description="observations that skip screening on real data")
     device: str = Field(default="cpu", description="where torch works while it learns, such as 'cuda'")
 
 
@@ -133,7 +134,7 @@ class Pathwise(Agent):
                 judge = Episodes(task, sample_size(task, JUDGING_STEPS), stream(self.seed, TUNING)).keep()
                 rng = np.random.default_rng(self.round_seed())
                 tuned = self._tuned(task)
-                plan = Plan(settings.hidden, settings.ignore, episodes, self.proven)
+                plan = Plan(settings.hidden, settings.ignore, episodes, (*self.proven, *settings.trust))
                 first = first_policy(task, judge, tuned, plan, rng, device, self._validation)
                 self.layout = first.layout.model_dump(mode="json")
                 self.arrays = fresh_adam(first)._asdict()
