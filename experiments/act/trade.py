@@ -16,8 +16,10 @@ from ..evaluation.lineup import line_up
 from ..evaluation.verdict import warnings_for_act
 from ..kit.acting import Acting, Decision, Moment, Question
 from ..kit.answer import Answer
-from ..rows import AGENT, FALLBACK, HINDSIGHT
+from ..rows import AGENT, FALLBACK, HINDSIGHT, TWIN
 from ..runs.run import Run
+from ..runs.signals import as_observed
+from ..runs.twin import Blinkered
 
 
 def act(
@@ -53,7 +55,8 @@ def act(
     moment = kit.acting.moment(kit.source, run.problem.setup, question)
     task: Task = moment.task
 
-    stated = _stated(kit.acting, moment, observe or {}, _unread(run) if policy == AGENT else ())
+    observed = as_observed(run.problem.features, observe or {})
+    stated = _stated(kit.acting, moment, observed, _unread(run) if policy == AGENT else ())
     shape = moment.tape["price"].shape
     on_tape = {name: np.full(shape, value) for name, value in stated.items() if name in moment.tape}
     tape = task.prepare(moment.tape | on_tape)
@@ -140,6 +143,8 @@ def _policy(run: Run, task: Task, name: str) -> PolicyLike:
     own: dict[str, PolicyLike] = {AGENT: run.agent}
     if name == FALLBACK and isinstance(run.agent, FallsBack) and (fallback := run.agent.fallback_policy()):
         own[FALLBACK] = fallback
+    if run.twin:
+        own[TWIN] = Blinkered(run.twin, task.observation_names)
     if name in own:
         return own[name]
     return line_up(task, own, run.problem.fitted.tuned, [name]).policies[name]

@@ -68,11 +68,12 @@ def warnings_for_act(result: Evaluation | None) -> list[str]:
     lines = leak_warnings(result) + _learning(result)
     best = result.get("best_baseline")
     gap = result["policies"][best].get("agent_gap") if best else None
-    if gap and gap["gap"] > IDENTICAL * scale_of(result):
-        comparison = _against(result, str(best), f"the best baseline, {best}")
-        lines.append(f"This agent lost to {best} on its test episodes. {comparison}")
+    if gap and gap["gap"] > IDENTICAL * scale_of(result) and (gap["low"] is None or gap["low"] > 0):
+        size = _size(gap, scale_of(result), percent=clear_of_zero(result["policies"][str(best)]))
+        lines.append(f"This agent lost to {best} on its test episodes, by {size}.")
         lines.append(f"--policy {best} gives that rule's trade.")
-    return lines + _counted(result)
+    has_other_orders = "yardstick" in result  # whose mishaps say nothing of the user's
+    return lines if has_other_orders else lines + _counted(result)
 
 
 def seeds_verdict(results: Sequence[Evaluation]) -> list[str]:

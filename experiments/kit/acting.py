@@ -101,16 +101,22 @@ class Acting(Generic[TaskType, Options]):
 
     def moment(self, source: Source, setup: Setup, question: Question[Options]) -> Moment[TaskType]:
         """The episode as far as it has gone, from a list of prices or from the end of the user's data."""
-        task: Any = setup.task
-        unknown: Sequence[str] = ()
-        if question.prices is not None:
-            latest = _from_prices(task, question.prices, question.step)
-            unknown = observed_columns(task.market)
-        elif question.data and isinstance(source, ReadsLatest):
-            latest = source.latest(setup, question.data, question.settings, question.step)
-        else:
-            raise ValueError(f"act cannot read --data for {task.id}; give --prices")
+        return self.moment_of(self.latest(source, setup, question), source, setup, question)
 
+    def latest(self, source: Source, setup: Setup, question: Question[Options]) -> Latest:
+        """The user's prices as an episode."""
+        if question.prices is not None:
+            return _from_prices(setup.task, question.prices, question.step)
+        if question.data and isinstance(source, ReadsLatest):
+            return source.latest(setup, question.data, question.settings, question.step)
+        raise ValueError(f"act cannot read --data for {setup.task.id}; give --prices")
+
+    def moment_of(
+        self, latest: Latest, source: Source, setup: Setup, question: Question[Options]
+    ) -> Moment[TaskType]:
+        """That episode at the task's level of prices, with the market standing still from now on."""
+        task: Any = setup.task
+        unknown = () if question.prices is None else observed_columns(task.market)
         in_currency = isinstance(source, ReadsLatest) and source.in_currency(setup)
         scale = 1.0 if in_currency else task.spot / float(latest.tape["price"][0, 0])
         still = np.minimum(np.arange(task.clock.steps + 1), latest.step)

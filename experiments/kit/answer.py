@@ -42,6 +42,20 @@ class Trade(TypedDict):
     position: float
 
 
+class Slice(TypedDict):
+    """A part of an order. `start` and `end` are times on the market's clock, if it has one."""
+
+    step: int
+    start: str | None
+    end: str | None
+    side: str
+    shares: float
+    left: float
+    """Of the order, after it."""
+    expected_volume: float | None
+    expected_cost: float
+
+
 class Answer(TypedDict):
     """The keys of `qdesk act --json`, as in docs/history.md. A task's `explain` adds the optional ones."""
 
@@ -57,17 +71,25 @@ class Answer(TypedDict):
     legs: NotRequired[list[ListedLeg]]
     baselines: NotRequired[dict[str, Trade]]
     schedule: NotRequired[list[float]]
+    slices: NotRequired[list[Slice]]
+    expected_cost: NotRequired[float]
+    expected_cost_bps: NotRequired[float]
+    can_finish: NotRequired[bool]
     observation: dict[str, float]
     assumed: list[str]
     warnings: list[str]
     notes: list[str]
 
 
-def figure(value: float) -> str:
-    """A number to six figures or to the unit, with no exponent and no float noise."""
+def figure(value: float, beside: float = 0.0) -> str:
+    """A number to six figures or to the unit, with no exponent and no float noise.
+
+    It gets as many places as a smaller number `beside` it, so that the two add up as they are shown.
+    """
     if abs(value) <= SMALLEST:
         return "0"
-    places = max(FIGURES - 1 - int(np.floor(np.log10(abs(value)))), 0)
+    size = min(abs(value), abs(beside)) if abs(beside) > SMALLEST else abs(value)
+    places = max(FIGURES - 1 - int(np.floor(np.log10(size))), 0)
     text = f"{value:,.{places}f}"
     return text.rstrip("0").removesuffix(".") if places else text
 
@@ -77,4 +99,4 @@ def trade_in_words(trade: float, position: float, what: str) -> str:
     if abs(trade) <= SMALLEST:
         return f"trade no {what}, to hold {figure(position)}"
     side = "buy" if trade > 0 else "sell"
-    return f"{side} {figure(abs(trade))} {what}, to hold {figure(position)}"
+    return f"{side} {figure(abs(trade), position)} {what}, to hold {figure(position, trade)}"

@@ -11,7 +11,7 @@ from scipy.stats import norm
 from qdesk.experiments import read_config, train
 from qdesk.experiments.act.text import answer_text
 from qdesk.experiments.act.trade import act
-from qdesk.experiments.kit.answer import figure
+from qdesk.experiments.kit.answer import figure, trade_in_words
 from qdesk.experiments.runs.problem import pose
 from qdesk.experiments.runs.run import Run
 
@@ -148,8 +148,8 @@ def test_each_step_of_a_session_sees_what_the_env_does(untrained, tmp_path, open
 def test_an_agent_that_lost_says_so(history):
     metrics = json.loads(json.dumps(history.metrics))
     best = metrics["best_baseline"]
-    for gap, lost in ((1.0, True), (-1.0, False)):
-        metrics["policies"][best]["agent_gap"]["gap"] = gap
+    for gap, lost in ((1.0, True), (0.2, False), (-1.0, False)):
+        metrics["policies"][best]["agent_gap"].update(gap=gap, low=gap - 0.5, high=gap + 0.5)
         answer = act(replace(history, metrics=metrics), 0, data=history.config.data.file, step=0)
         assert (f"lost to {best}" in answer_text(history, answer)) == lost
 
@@ -157,3 +157,4 @@ def test_an_agent_that_lost_says_so(history):
 def test_figures_carry_no_float_noise():
     values = [0.1 + 0.2, 1e-12, -409.99999999997, 12_345_678.4, 528.69]
     assert [figure(value) for value in values] == ["0.3", "0", "-410", "12,345,678", "528.69"]
+    assert trade_in_words(-99_851.5, 600_148.5, "shares") == "sell 99,851.5 shares, to hold 600,148.5"
