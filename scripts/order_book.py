@@ -2,7 +2,7 @@
 
     python scripts/order_book.py [SECTION ...] [--seed N] [--episodes N] [--peer-python PATH]
 
-The sections are `baselines`, `td`, `dqn` and `speed`. Costs are ticks a lot against the arrival bid.
+The sections are `baselines`, `tuned`, `td`, `dqn` and `speed`. Costs are ticks a lot against the arrival bid.
 hftbacktest needs an older NumPy than qdesk's, so `--peer-python` names the Python of an environment of its
 own. Without that, `speed` leaves its row out.
 """
@@ -17,16 +17,15 @@ from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
+from markdown_table import Row, print_table
 
-from qdesk.agents import AGENTS, baselines
+from qdesk.agents import AGENTS, baselines, tune_baselines
 from qdesk.envs import OrderBook
 from qdesk.envs.core.batch import Batch
 from qdesk.envs.order_book import BookDay, BookReplay, Kind, Order
 from qdesk.envs.policies import PolicyLike
 from qdesk.envs.rollout import Episodes, play
 from qdesk.experiments import read_config
-
-Row = tuple[object, ...]
 
 
 class Published(NamedTuple):
@@ -46,6 +45,7 @@ PUBLISHED = {
     ("strategic", 60): Published(2.51, 1.45, -0.11),
 }
 TEST_SEED = 2024
+TUNING_EPISODES = 3000  # as in a run
 SECOND = 10**9
 REPLAYED_EVENTS = 5_000_000
 REPLAYED_SECONDS = 4000
@@ -70,6 +70,21 @@ def published_baselines(episodes: int) -> Iterator[Row]:
         _, left = ticks(task, baselines(task)["submit-and-leave"], episodes)
         _, twap = ticks(task, baselines(task)["twap"], episodes)
         yield f"{market}, {lots}", left, published.submit_and_leave, twap, published.twap
+
+
+def tuned_rules(seed: int, episodes: int) -> Iterator[Row]:
+    """The strongest of qdesk's classical rules, picked on the test episodes."""
+    yield "Market, lots", "Best rule", "Its cost"
+    means = []
+    for market, lots in PUBLISHED:
+        task = OrderBook(market=market, lots=lots)
+        rules = baselines(task, tune_baselines(Episodes(task, TUNING_EPISODES, seed)))
+        costs = {name: ticks(task, rule, episodes) for name, rule in rules.items()}
+        best = min(costs, key=costs.__getitem__)
+        mean, text = costs[best]
+        means.append(mean)
+        yield f"{market}, {lots}", best, text
+    yield "mean", "", f"{np.mean(means):.3f}"
 
 
 def trained(kind: str, seed: int, episodes: int) -> Iterator[Row]:
@@ -176,6 +191,7 @@ def main() -> None:
     args = parser.parse_args()
     sections = {
         "baselines": published_baselines(args.episodes),
+        "tuned": tuned_rules(args.seed, args.episodes),
         "td": trained("td", args.seed, args.episodes),
         "dqn": trained("dqn", args.seed, args.episodes),
         "speed": speed(args.peer_python),
@@ -183,11 +199,7 @@ def main() -> None:
     if unknown := set(args.sections) - sections.keys():
         parser.error(f"no section {min(unknown)!r}; choose from {', '.join(sections)}")
     for name in args.sections or sections:
-        for number, row in enumerate(sections[name]):
-            print("|", " | ".join(map(str, row)), "|", flush=True)
-            if number == 0:
-                print("|---" * len(row) + "|")
-        print()
+        print_table(sections[name])
 
 
 if __name__ == "__main__":
