@@ -1,4 +1,4 @@
-"""From files to clean, causal feature tables. Names load on first use; ``__init__.pyi`` lists them."""
+"""From files to clean tables of features that use nothing from the future. Names load on first use."""
 
 import lazy_loader
 

@@ -90,7 +90,14 @@ OBJECTIVES = {
 
 
 def register_objective(kind: str, description: str, utility: Utility, centre: Centre = _mean) -> None:
-    """Make `objective=kind` minimise the mean of `utility(cost, anchors)`. `Measure` explains the rest."""
+    """Make `objective=kind` minimise the mean of `utility(cost, anchors)`.
+
+    Args:
+        kind: its name in settings.
+        description: in words, with `{weight}`, `{level}` and `{risk_aversion}` standing for those settings.
+        utility: a `@formula` of an episode's cost and the `Anchors`.
+        centre: gives the anchor `centre` from a sample of costs; by default their mean.
+    """
     OBJECTIVES[kind] = Measure(description, utility, centre)
 
 

@@ -12,9 +12,13 @@ from .valuation import Valuation
 
 
 class Instrument(Config):
-    """A payoff. `quantity` is negative when short, and `days` to expiry default to the episode's.
+    """A payoff that a book can hold.
 
     A subclass gives `kind` a `Literal` of its names, writes `quote`, and is marked `@register_instrument`.
+
+    Attributes:
+        quantity: how many are held; negative when short.
+        days: trading days to expiry; by default, the episode's.
     """
 
     kind: str

@@ -14,7 +14,12 @@ _DIGITAL_REACH = 2.0  # a digital's delta, times the price's s.d., seldom passes
 
 
 class Struck(Instrument):
-    """Any sort of call or put. It is struck at `strike` in currency, or `moneyness` times the first price."""
+    """Any sort of call or put.
+
+    Attributes:
+        strike: in currency.
+        moneyness: with no `strike`, the strike as a multiple of the episode's first price.
+    """
 
     strike: float | None = Field(default=None, gt=0, le=MAX_AMOUNT)
     moneyness: float = Field(default=1, gt=0, le=1e6)

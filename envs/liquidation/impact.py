@@ -30,8 +30,10 @@ def impact_from_bars(
     Args:
         bars: with `volume` and `price` or `close`. Rows that share a date make one day.
         shares: the order; by default, `order_share` of the median day's volume.
+        order_share: of the median day's volume.
         spot: the price that episodes start at; by default, the last one.
         half_spread_bps: half the spread, in basis points of `spot`.
+        strength: multiplies the impact.
         days_per_bar: trading days in a bar that is longer than a day, such as 5 for weekly bars.
     """
     import pandas as pd

@@ -44,6 +44,8 @@ class HasUnits(Protocol):
 
 @runtime_checkable
 class HasMoments(Protocol):
+    """A market that knows what to expect of each price move."""
+
     def moments(self, clock: Clock, tape: Tape) -> tuple[Numbers, Numbers | None]:
         """The mean and, if known, the variance of each price change, given all that went before.
 
@@ -54,6 +56,8 @@ class HasMoments(Protocol):
 
 @runtime_checkable
 class HasVolatilitySlope(Protocol):
+    """A market whose volatility moves with its price."""
+
     def volatility_slope(self, tape: Tape) -> Array:
         """The expected change of the `volatility` column for each unit that the price moves."""
         ...
@@ -61,6 +65,8 @@ class HasVolatilitySlope(Protocol):
 
 @runtime_checkable
 class HasChain(Protocol):
+    """A market that is steered by a signal or a regime, for which an optimum can be computed."""
+
     def chain(self, clock: Clock) -> Chain:
         """The process that steers the prices, as a finite Markov chain, for backward induction."""
         ...
@@ -109,11 +115,13 @@ def offered(market: Market | Replay, protocol: type[Offer]) -> Offer | None:
 
 
 def observed_columns(market: Market | Replay) -> tuple[str, ...]:
+    """The names of the market's columns that agents see."""
     source = offered(market, HasObserved)
     return tuple(source.observed) if source else ()
 
 
 def units_of(market: Market | Replay) -> Mapping[str, float]:
+    """What to divide an observed column by, for each that is not of order one."""
     source = offered(market, HasUnits)
     return source.units if source else {}
 

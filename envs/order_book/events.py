@@ -11,6 +11,8 @@ from .book import UNKNOWN, record_type
 
 
 class Kind(IntEnum):
+    """What an event of a `BookDay` does to the book."""
+
     ADD = 0
     """`size` joins the back of the queue at `price`."""
     CANCEL = 1

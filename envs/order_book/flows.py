@@ -53,7 +53,7 @@ class Trader(Config):
     """Someone who buys all episode, or sells, with even odds, and never cancels."""
 
     every: float = Field(default=3, ge=0.01, description="seconds between its orders")
-    market_lots: Lots = 1
+    market_lots: Lots = Field(default=1, description="in each market order")
     limit_lots: Lots = Field(default=2, description="one tick from the opposite best price")
 
 
@@ -65,24 +65,24 @@ class PoissonFlow(Config):
     and their mirror images likewise.
     """
 
-    market_rate: Rate = 0.1237
-    limit_rates: Rates = _LIMIT_RATES
+    market_rate: Rate = Field(default=0.1237, description="of market orders")
+    limit_rates: Rates = Field(default=_LIMIT_RATES, description="of limit orders")
     cancel_rates: Rates = Field(default=_CANCEL_RATES, description="for each lot at the level")
     market_sizes: Chances = Field(default=_SIZES, description="the odds of 1 lot, of 2, and so on")
-    limit_sizes: Chances = _SIZES
-    cancel_sizes: Chances = _SIZES
+    limit_sizes: Chances = Field(default=_SIZES, description="the same for limit orders")
+    cancel_sizes: Chances = Field(default=_SIZES, description="the same for cancels")
     cancels: Literal["newest", "random"] = Field(default="newest", description="which lots of a level go")
     activity: float = Field(default=1, gt=0, le=1000, description="multiplies every rate")
-    reaction: float = Field(default=0, ge=0, le=100)
+    reaction: float = Field(default=0, ge=0, le=100, description="how strongly rates follow the imbalance")
     decay: float = Field(default=0.65, ge=0, description="d ticks behind the best price weighs exp(-decay d)")
-    trader: Trader | None = None
+    trader: Trader | None = Field(default=None, description="a large trader, beside the random orders")
     start_book: tuple[Lots, ...] = Field(
         default=_START_BOOK, min_length=1, max_length=MAX_DEPTH, description="lots, from the best price out"
     )
     firm_start: bool = Field(default=True, description="whether the starting book is never cancelled")
     warm_up: float = Field(default=15, ge=0, le=86_400, description="seconds before the first decision")
     spot: float = Field(default=10, gt=0, le=MAX_AMOUNT, description="the first bid")
-    tick: float = Field(default=0.01, ge=1e-6, le=MAX_AMOUNT)
+    tick: float = Field(default=0.01, ge=1e-6, le=MAX_AMOUNT, description="the price step, in currency")
     lot: float = Field(default=100, gt=0, le=MAX_AMOUNT, description="shares")
 
     @model_validator(mode="after")

@@ -27,7 +27,20 @@ ALWAYS_SAVED = ("td", "mc", "dqn", "fitted-q")
 
 
 class RunConfig(Config):
-    """`env` holds an env's `id` and keywords. With `data` the run is on history. Each agent has a table."""
+    """All that a run is made from. `read_config` gives one, and docs/runs.md explains the keys.
+
+    Attributes:
+        description: a line for the list of presets and the report.
+        seed: of training, tuning and the test episodes.
+        agent: its kind, such as "td".
+        episodes: how many simulated ones score the agent.
+        env: the env's `id` and keywords.
+        data: the files, which make it a run on history.
+        history: how those become episodes.
+        features: the market state, or False for none.
+        twin: whether also to train the agent without its features, to tell whether they help.
+        agents: the settings of each kind of agent. In a file, each has a table under its own name.
+    """
 
     description: str = ""
     seed: int = Field(default=0, ge=0, lt=2**63)
@@ -37,7 +50,7 @@ class RunConfig(Config):
     data: SerializeAsAny[DataFiles | None] = None
     history: SerializeAsAny[Config] = Field(default_factory=dict, validate_default=True)  # pyright: ignore[reportAssignmentType]
     features: SerializeAsAny[FeatureConfig | Literal[False]] = False
-    twin: bool = False  # also train the agent without its features, to tell whether they help
+    twin: bool = False
     agents: dict[str, Document] = Field(default_factory=dict, exclude=True)
 
     @model_validator(mode="before")
