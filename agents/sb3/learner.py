@@ -39,7 +39,7 @@ class _ActorCritic(Agent):
             ) from None
 
         with isolated():
-            trainer = Trainer(source, task.clock.steps, self.settings, self.round_seed(), self.timesteps)
+            trainer = Trainer(source, task, self.settings, self.round_seed(), self.timesteps)
             if self.log:
                 trainer.resume(self.arrays, int(self.log[-1]["timesteps"]))
             while not self.finished:

@@ -27,4 +27,6 @@ class PPOSettings(ActorSettings):
 class SACSettings(ActorSettings):
     batch: int = Field(default=256, ge=1, le=65_536, description="steps in an update, one each vector step")
     buffer: int = Field(default=400_000, ge=1, le=20_000_000, description="steps kept for replay")
-    tau: float = Field(default=0.05, gt=0, le=1, description="how far the target critics move in an update")
+    tau: float | None = Field(
+        default=None, gt=0, le=1, description="how far the target critics move in an update; by task"
+    )

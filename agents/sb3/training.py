@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -11,6 +11,7 @@ import torch
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
+from ...envs import Task
 from ...envs.core.tape import Array
 from ...envs.sb3 import SB3VecEnv
 from ..sources import Source
@@ -18,30 +19,49 @@ from .lanes import sb3_lanes
 from .network import HIGHEST_ACTION, LOWEST_ACTION
 from .settings import PPOSettings, SACSettings
 from .shared import Centred
+from .steady import SteadySAC
 
 PPO_LOT = 5120
 """The steps of experience behind each of PPO's improvements. Lanes are added until whole episodes fill it."""
 PPO_LOG_STD = -1.5
 """A continuous action's first noise. SB3's own, 0, would trade half the range at random in every step."""
 SAC_LANES = 128
-SAC_TEMPERATURE = "auto_0.02"
 SAC_ENTROPY = -2.5
-"""The entropy bonus starts small beside rewards of order one, and aims at so many nats an instrument."""
+"""The entropy bonus aims at so many nats an instrument."""
+
+
+class SACPlan(NamedTuple):
+    """The `algorithm`, the entropy bonus's first `temperature`, and the default `tau`."""
+
+    algorithm: type[sb3.SAC]
+    temperature: float
+    tau: float
+
+
+SAC_GENERAL = SACPlan(sb3.SAC, temperature=0.02, tau=0.05)
+SAC_STEEP = SACPlan(SteadySAC, temperature=0.0005, tau=0.3)
+"""Noise costs nothing once an order is done, so a larger bonus would pay the agent to finish early. The cost
+of waiting comes at the last step, and a faster target carries it back sooner."""
 
 
 class Trainer:
     """A model that trains in stretches, with one fall in its learning rate over them all."""
 
     def __init__(
-        self, source: Source, steps: int, settings: PPOSettings | SACSettings, seed: int, timesteps: int
+        self, source: Source, task: Task, settings: PPOSettings | SACSettings, seed: int, timesteps: int
     ) -> None:
-        """An untrained model on `source`, whose episodes have so many `steps`, for `timesteps` in all."""
+        """An untrained model on `source`, which is `task` or wraps it, for `timesteps` in all."""
+        steps = task.clock.steps
         if isinstance(settings, PPOSettings):
             envs = _lanes(source, settings.lanes or math.ceil(PPO_LOT / steps))
             self._model = _ppo(envs, steps, settings, seed)
         else:
-            self._model = _sac(_lanes(source, settings.lanes or SAC_LANES), steps, settings, seed)
+            plan = SAC_STEEP if task.steep else SAC_GENERAL
+            self._model = _sac(plan, _lanes(source, settings.lanes or SAC_LANES), steps, settings, seed)
         model = self._model
+        if isinstance(model, SteadySAC):
+            model.planned_timesteps = timesteps
+            model.start_steady(steps, seed)
         model.set_logger(Logger(None, []))
         model.lr_schedule = lambda _: settings.learning_rate * _share_left(model, timesteps)
 
@@ -110,18 +130,18 @@ def _ppo(envs: VecEnv, steps: int, settings: PPOSettings, seed: int) -> sb3.PPO:
     )
 
 
-def _sac(envs: VecEnv, steps: int, settings: SACSettings, seed: int) -> sb3.SAC:
+def _sac(plan: SACPlan, envs: VecEnv, steps: int, settings: SACSettings, seed: int) -> sb3.SAC:
     lanes = envs.num_envs
-    return sb3.SAC(
+    return plan.algorithm(
         "MlpPolicy",
         envs,
         learning_rate=settings.learning_rate,
         buffer_size=max(settings.buffer, lanes),
         learning_starts=lanes * steps,
         batch_size=settings.batch,
-        tau=settings.tau,
+        tau=settings.tau or plan.tau,
         gamma=1.0,
-        ent_coef=SAC_TEMPERATURE,
+        ent_coef=f"auto_{plan.temperature}",
         target_entropy=SAC_ENTROPY * math.prod(envs.action_space.shape or ()),
         replay_buffer_kwargs={"handle_timeout_termination": False},
         policy_kwargs=_policy(envs, steps, settings, seed),

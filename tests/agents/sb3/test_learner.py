@@ -28,7 +28,7 @@ def test_a_resumed_agent_finishes_and_acts_as_stable_baselines_does(kind, action
     obs = np.random.default_rng(0).normal(size=(200, len(task.observation_names))).astype(np.float32)
     assert any((agent.arrays[name] != each).any() for name, each in untrained.arrays.items())
 
-    trainer = Trainer(source_of(task), 4, agent.settings, seed=9, timesteps=1024)
+    trainer = Trainer(source_of(task), task, agent.settings, seed=9, timesteps=1024)
     trainer.resume(agent.arrays, 512)
     theirs = trainer._model.predict(obs, deterministic=True)[0]
     assert agent.predict(obs)[0] == pytest.approx(theirs, abs=1e-5)
@@ -59,3 +59,15 @@ def test_a_missing_library_gives_the_install_hint(monkeypatch):
 def test_sac_refuses_discrete_actions():
     with pytest.raises(ValueError, match="continuous"):
         SAC().learn(Hedging())
+
+
+def test_sac_starts_an_order_at_the_best_steady_share_and_goes_on_from_a_checkpoint(tmp_path):
+    """Of two steps, the first takes half of the order; with urgency, nearly all of it."""
+    two_steps = Liquidation(steps=2, risk_aversion=0, action_type="continuous")
+    urgent = two_steps.replace(risk_aversion=1e-4)
+    for task, share in ((two_steps, 0.5), (urgent, 1 - urgent.almgren_chriss()[1] / 1e6)):
+        path = tmp_path / "0.npz"
+        SAC(**BRIEF).learn(task, on_round=lambda agent, path=path: len(agent.log) == 1 and agent.save(path))
+        untrained = Agent.load(path)
+        assert (untrained.predict([1, 1, 0])[0] + 1) / 2 == pytest.approx(share, abs=0.02)
+    assert untrained.learn(urgent).finished
