@@ -15,6 +15,7 @@ from .protocol import (
     units_of,
 )
 from .registry import MARKETS, as_market, register_market
+from .replayed.drift import Drifting
 from .replayed.history import Bootstrap, History, Mirrored
 from .replayed.paths import Paths
 from .replayed.pooled import Pooled
@@ -36,6 +37,7 @@ __all__ = [
     "ArithmeticBrownian",
     "Bootstrap",
     "ClientOrders",
+    "Drifting",
     "Featured",
     "GeometricBrownian",
     "HasChain",

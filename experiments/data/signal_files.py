@@ -11,10 +11,12 @@ from ... import preprocessing
 from ...preprocessing.calendar import Calendar
 from ...preprocessing.cleaning.report import combine, findings
 from ...preprocessing.clock import DAY, bar_length, times_of
-from ...preprocessing.reading.cells import listing
+from ...preprocessing.joining import closes_later
+from ...preprocessing.reading.cells import listing, matches
 from ...preprocessing.reading.headings import UNNAMED
 from ...preprocessing.reading.keywords import SIGNAL_PREFIX
 from ...preprocessing.reading.names import SYMBOL, Names, aliases
+from ...preprocessing.reading.numerals import NUMBER, is_gap
 from .settings import DataConfig, Reading
 from .side_files import on_clock_of, read_dated, with_own_zone
 
@@ -22,7 +24,10 @@ LASTS = 5
 """A value stands until the next, or for so many times its column's usual spacing."""
 LEAST_AGE = 7 * DAY
 """A side file's value from so long before the first bar still counts there, however close its rows are."""
+STRAY_NUMBERS = 0.1
+"""The share of a column of text that may be numbers."""
 _STOCK = SYMBOL + aliases("stock, instrument, security, sym, asset")
+_NO_ROW = pd.Series([None], [None])  # for a finding that is about a whole file
 _CHOICES = ("columns", "symbol", "duplicates")  # reading keywords that are dealt with here
 
 
@@ -74,9 +79,12 @@ def with_signals(
     arrivals = {name: bars[SIGNAL_PREFIX + name] for name in config.columns}
     found = []
     for file in files:
-        arrivals |= _arrivals(bars, calendar, file.tables[symbol], config)
-        for name in file.unused:
-            found.append(findings(pd.Series([None], [None]), f"{name!r} holds no numbers", "not observed"))
+        table = file.tables[symbol]
+        arrivals |= _arrivals(bars, calendar, table, config)
+        found += [findings(_NO_ROW, f"{name!r} holds no numbers", "not observed") for name in file.unused]
+        if not calendar.intraday and bar_length(times_of(table)) == DAY and closes_later(table, bars):
+            action = "the day before's used; if they are this market's, set data.reading.signals.timezone"
+            found.append(findings(_NO_ROW, "daily signals may close after the prices", action))
 
     early_rows = max(int(len(bars) * config.split[0]), 2)
     columns = {}
@@ -105,15 +113,29 @@ def _read(path: Path, config: DataConfig, reading: Reading, symbols: Sequence[st
     else:  # a column with no name beside named ones is a row number
         others = [name for name in others if not name.startswith(UNNAMED)] or others
     numbers = table[others].select_dtypes("number").dropna(axis=1, how="all")
+    unused = [name for name in others if name not in numbers]
+    for name in unused:
+        _check_is_text(table[name], path)
     if numbers.columns.empty:
         raise ValueError(f"{path}: found no column of numbers to observe among {listing(table.columns)}")
 
-    unused = [name for name in others if name not in numbers]
     if stock:
         return SignalFile(_by_stock(numbers, table[stock], symbols, path, reading), unused)
     if len(symbols) > 1 and {symbol.upper() for symbol in symbols} <= {name.upper() for name in others}:
         raise ValueError(f"{path} has a column for each stock; give a row for each, with a column 'symbol'")
     return SignalFile(dict.fromkeys(symbols, _one_row_a_time(numbers, path, reading)), unused)
+
+
+def _check_is_text(column: pd.Series, path: Path) -> None:
+    """Refuse a column that holds numbers among its words, since leaving it out could lose a signal."""
+    cells = column.dropna().astype(str)
+    cells = cells[~is_gap(cells)]
+    is_number = matches(cells, NUMBER)
+    if is_number.sum() > STRAY_NUMBERS * len(cells):
+        raise ValueError(
+            f"{path}: column {column.name!r} has numbers and also {cells[~is_number].iloc[0]!r:.40}; correct "
+            "it, list it in data.reading.signals.missing, or choose data.reading.signals.columns"
+        )
 
 
 def _by_stock(

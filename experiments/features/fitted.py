@@ -90,14 +90,14 @@ class FittedFeatures:
 
     def check_new(self, dataset: Dataset) -> list[str]:
         """Refuse new data whose signals are in other units. Returns a note for each that newly leaks."""
-        from .leaks import leak_of
+        import pandas as pd
 
-        notes = []
+        from .leaks import find_leaks
+
         for column in self.own:
             column.check_units(dataset.bars)
-            if not column.leak and (leak := leak_of(column.values(dataset.bars), dataset.bars)):
-                notes.append(leak)
-        return notes
+        honest = {column.name: column.values(dataset.bars) for column in self.own if not column.leak}
+        return list(find_leaks(pd.DataFrame(honest), dataset.bars).values())
 
     def to_dict(self) -> dict[str, Any]:
         record = SavedFeatures(

@@ -12,7 +12,7 @@ from ...preprocessing.reading.cells import listing
 from ...storage.envelope import Record
 from ..data.dataset import Dataset
 from ..data.signal_files import signals_of
-from .leaks import leak_of
+from .leaks import find_leaks
 
 REACH = 5
 """In standard deviations. A wilder value, such as a -999 that stands for none, counts as this."""
@@ -119,17 +119,15 @@ def fit_own(spans: Sequence[tuple[Dataset, slice]], in_pca: Sequence[str] | bool
         in_pca: the names of those that go into the PCA, or whether all do.
     """
     signals = [signals_of(dataset.bars) for dataset, _ in spans]
+    leaks: dict[str, str] = {}
+    for table, (dataset, rows) in zip(signals[:LEAK_STOCKS], spans, strict=False):
+        for part in (slice(None), rows, dataset.spans[2]):  # or honest rows could hide a leak in the others
+            leaks = find_leaks(table.iloc[part], dataset.bars.iloc[part]) | leaks
     columns = []
     for name in signals[0].columns:
         training = [table[name].iloc[rows] for table, (_, rows) in zip(signals, spans, strict=True)]
-        # Later rows are tried apart, or honest training rows would hide a leak in the test span.
-        leaks = (
-            leak_of(table[name].iloc[part], dataset.bars.iloc[part])
-            for table, (dataset, rows) in zip(signals[:LEAK_STOCKS], spans, strict=False)
-            for part in (slice(None), rows, dataset.spans[2])
-        )
         reduced = in_pca if isinstance(in_pca, bool) else name in in_pca
-        columns.append(OwnColumn.fit(name, training, reduced, next(filter(None, leaks), None)))
+        columns.append(OwnColumn.fit(name, training, reduced, leaks.get(name)))
     return tuple(columns)
 
 

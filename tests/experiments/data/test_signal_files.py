@@ -61,6 +61,16 @@ def test_a_daily_value_is_known_at_its_close_and_after_any_lag(joined):
     np.testing.assert_array_equal(signals["late"], [np.nan] * 5 + list(range(55)))
 
 
+def test_an_eastern_market_sees_a_daily_value_a_day_late_unless_it_is_its_own(joined):
+    signals, notes = joined(DAYS, counted(DAYS), timezone="Asia/Tokyo")
+    assert signals["alpha"][1:].tolist() == list(range(59))
+    assert any("set data.reading.signals.timezone" in note for note in notes)
+    signals, _ = joined(
+        DAYS, counted(DAYS), timezone="Asia/Tokyo", reading={"signals": {"timezone": "Asia/Tokyo"}}
+    )
+    assert signals["alpha"].tolist() == list(range(60))
+
+
 def test_intraday_bars_see_a_daily_value_only_the_next_day(joined, session_stamps):
     signals, _ = joined(session_stamps((9.5, 16), minutes=30, days=60), counted(DAYS))
     np.testing.assert_array_equal(signals["alpha"], np.repeat([np.nan, *range(59)], 13))
@@ -108,6 +118,8 @@ def test_text_is_reported_and_clashes_are_refused(joined):
     signals, notes = joined(DAYS, counted(DAYS).assign(comment="fine"))
     assert list(signals.columns) == ["alpha"]
     assert "1 x 'comment' holds no numbers -> not observed" in notes
+    with pytest.raises(ValueError, match="column 'late' has numbers and also 'pending'"):
+        joined(DAYS, counted(DAYS).assign(late=[1.5, "pending"] * 30))
     with pytest.raises(ValueError, match="two of the columns to observe are named 'alpha'"):
         joined(DAYS, counted(DAYS), counted(DAYS, "ALPHA"))
     with pytest.raises(ValueError, match="no column of numbers named 'alfa'"):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from qdesk.experiments.features.leaks import leak_of
+from qdesk.experiments.features.leaks import find_leaks
 from qdesk.preprocessing import Calendar
 
 RNG = np.random.default_rng(0)
@@ -15,7 +15,7 @@ PRICE = 100 * RETURNS.cumsum().apply(np.exp)
 
 def leak(values, price=PRICE, calendar=None):
     bars = pd.DataFrame({"price": price, "broken": False})
-    return leak_of(values.rename("alpha"), calendar.attach(bars) if calendar else bars)
+    return find_leaks(values.to_frame("alpha"), calendar.attach(bars) if calendar else bars).get("alpha")
 
 
 @pytest.mark.parametrize(
