@@ -9,6 +9,7 @@ is the measure at the episode's own risk aversion. CVaR and mean-std do not chan
 over the episode's scale: that lets one pair of anchors serve the rewards of all episodes.
 """
 
+import zlib
 from collections.abc import Callable, Collection
 
 import numpy as np
@@ -59,12 +60,13 @@ def dealt_into_cases(tape: Tape, terms: Collection[str], objective: Objective) -
     """The tape with its first few episodes' `terms`, which are columns, dealt in turn to all the rest."""
     episodes = tape["price"].shape[1]
     count = max(episodes // case_size(objective), 1)
-    leaders = np.arange(episodes) // _PAIR % count * _PAIR
-    dealt = {name: full(tape, name)[:1, leaders] for name in terms}
-    label = np.zeros((1, episodes))
-    for column in dealt.values():
-        label = label * np.pi + column
-    return tape | dealt | {CASE: label}
+    leaders = _PAIR * np.arange(count)
+    sets = np.array([full(tape, name)[0, leaders] for name in terms]).reshape(len(terms), count)
+    labels = np.array([zlib.crc32(each.tobytes()) for each in sets.T], float)
+    turn = np.arange(episodes)[None] // _PAIR % count
+    return (
+        tape | {name: values[turn] for name, values in zip(terms, sets, strict=True)} | {CASE: labels[turn]}
+    )
 
 
 def cases_of(tape: Tape) -> Array:

@@ -48,8 +48,10 @@ def adjust(task: Compiled, scoring: Compiled, p: Record, tape: Array, lanes: Arr
     first = span.episode - span.lane
     if p.shock_column != ABSENT:
         _measure_noise(task, p, tape, lanes, span)
-        if p.terminal:
-            _weigh_noise(scoring, p, lanes, span)
+    if p.terminal and p.stakes_column != ABSENT:
+        _charge_own_utility(scoring, p, tape, lanes, span)
+    elif p.terminal and p.shock_column != ABSENT:
+        _weigh_noise(scoring, p, lanes, span)
     if task.has_own_risk:
         _charge_own_risk(task, p, lanes, span)
     if p.stakes_column != ABSENT:
@@ -87,6 +89,20 @@ def _weigh_noise(scoring: Compiled, p: Record, lanes: Array, span: Span) -> None
     nudge = _SLOPE_STEP * _anchors(p).spread
     for i in range(span.width):
         before = account[ACCOUNT.cost][i] - (account[ACCOUNT.trading_cost][i] - account[ACCOUNT.pnl][i])
+        account[ACCOUNT.noise][i] *= scoring.charge(scoring, p, before, nudge, 0.0) / nudge
+
+
+@formula
+def _charge_own_utility(scoring: Compiled, p: Record, tape: Array, lanes: Array, span: Span) -> None:
+    """Charge the step afresh, and weigh its noise, at each episode's multiple of cost. See `cases.py`."""
+    multiple = row_from(tape, (span.t, p.stakes_column, span.episode))
+    account = rows_from(ACCOUNT, lanes, 0, span.lane)
+    nudge = _SLOPE_STEP * _anchors(p).spread
+    for i in range(span.width):
+        change = multiple[i] * (account[ACCOUNT.trading_cost][i] - account[ACCOUNT.pnl][i])
+        before = multiple[i] * account[ACCOUNT.cost][i] - change
+        charge = scoring.charge(scoring, p, before, change, 0.0) / multiple[i]
+        account[ACCOUNT.reward][i] = -charge / p.reward_scale
         account[ACCOUNT.noise][i] *= scoring.charge(scoring, p, before, nudge, 0.0) / nudge
 
 

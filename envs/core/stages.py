@@ -14,7 +14,7 @@
 from . import accounting
 from .accounting import Record
 from .compiled import formula
-from .layout import ACCOUNT, BOUND, SPAN, Account
+from .layout import ABSENT, ACCOUNT, BOUND, SPAN, Account
 from .named import read, row_from, rows_from, write, write_within
 from .rules import clip
 from .spans import Compiled, Span, row_at, terms_of
@@ -161,3 +161,7 @@ def _observe(task: Compiled, p: Record, tape: Array, lanes: Array, obs: Array, s
         shown = row_from(obs, (k, span.lane))
         for i in range(span.width):
             shown[i] = clip(values[i] * per_unit, -BOUND, BOUND)
+        if from_end > p.features and p.stakes_column != ABSENT:  # the cost as `cases.py` scales it
+            multiple = row_from(tape, (span.t, p.stakes_column, span.episode))
+            for i in range(span.width):
+                shown[i] = clip(values[i] * multiple[i] * per_unit, -BOUND, BOUND)

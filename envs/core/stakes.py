@@ -13,7 +13,9 @@ from .tape import Array, Numbers
 AVERSION = "aversion_multiple"
 SCALE = "episode_scale"
 STAKES_COLUMNS = (AVERSION, SCALE)
-"""On the tape: the episode's risk aversion as a multiple of the config's, and its scale."""
+"""On the tape: the episode's risk aversion as a multiple of the config's, and its scale.
+
+Under a terminal objective, `cases.py` says what that multiple is."""
 
 
 class Stakes(NamedTuple):

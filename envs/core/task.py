@@ -12,6 +12,7 @@ from typing_extensions import TypeVar
 
 from ..markets import HasMoments, Market, Replay, draw, observed_columns, offered, units_of
 from .bins import Bins, usual_bins
+from .cases import aversion_multiple, dealt_into_cases
 from .config import show_settings
 from .draws import term_column
 from .engine import Engine
@@ -182,6 +183,9 @@ class Task(ABC, Generic[ConfigType]):
         """What is minimised."""
         config = self.config
         words = config.objective.describe(config.risk_aversion)
+        if self.draws.pinned.keys() != self.draws.keys() and config.objective.terminal:
+            words = words.replace(f"risk aversion {config.risk_aversion:g}", "its own risk aversion")
+            return f"the mean, over sets of terms, of each one's {words}"
         if self.draws and np.ptp(self.sample(_SURVEYED, np.random.default_rng(0))[AVERSION]):
             return words.replace(f"{config.risk_aversion:g} *", "each episode's risk aversion *")
         return words
@@ -229,6 +233,9 @@ class Task(ABC, Generic[ConfigType]):
     def sample(self, episodes: int, rng: np.random.Generator, first: int = 0, *, rich: bool = True) -> Tape:
         """Episodes from the market, with the task's own columns. Replays start at row `first`."""
         tape = self.sample_market(episodes, rng, first)
+        if self.draws and self.config.objective.terminal:
+            drawn = [name for name in map(term_column, self.draws) if name not in self.probe]
+            tape = dealt_into_cases(tape, drawn, self.config.objective)
         return self.prepare(tape | self.market_under_terms(tape), rich=rich)
 
     def sample_market(self, episodes: int, rng: np.random.Generator, first: int = 0) -> Tape:
@@ -277,11 +284,9 @@ class Task(ABC, Generic[ConfigType]):
     def _with_terms(self, tape: Tape) -> Tape:
         """The tape with every drawn term, the terms as agents see them, and the stakes."""
         tape = self.draws.usual() | tape
+        config = self.config
         stakes = self.stakes(tape)
-        usual = self.config.risk_aversion
-        if not usual and np.any(stakes.risk_aversion):
-            raise ValueError("the usual or pinned risk aversion is 0, so no episode can have another")
-        tape[AVERSION] = np.atleast_2d(stakes.risk_aversion / usual if usual else 1.0)
+        tape[AVERSION] = np.atleast_2d(aversion_multiple(stakes, config.objective, config.risk_aversion))
         tape[SCALE] = np.atleast_2d(stakes.scale)
         return tape | {name: self.draws[name].shown(tape[term_column(name)]) for name in self.draws.shown}
 

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, SkipValidation, field_validator, model_validator
 
 from ..markets import HasMoments, Market, Replay, as_market, offered
+from .cases import check_case_fits
 from .config import Config
 from .draws import Draw, Drawable, Draws, Value
 from .layout import MAX_LEVELS
@@ -67,13 +68,10 @@ class TaskConfig(Config):
             self._check_market(self.market)
         if self.action_levels and self.action_type == "continuous":
             raise ValueError("action_levels needs action_type='discrete'")
-        if self.objective.kind == "entropic" and not self.risk_aversion:
+        if self.objective.kind == "entropic" and not (self.risk_aversion or self.draw):
             raise ValueError("objective 'entropic' needs a risk_aversion above 0")
         if self.draws and self.objective.terminal:
-            raise ValueError(
-                f"the objective {self.objective.kind!r} of episodes with different terms is not that of any "
-                "one of them; with draw, use 'mean-variance' or 'cost'"
-            )
+            check_case_fits(self.objective, self.steps)
         return self
 
     @property

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ...envs.core.cases import within_cases
 from ...envs.core.tape import Array
 from ...envs.markets import Replay
 from ...envs.policies import PolicyLike
-from ...envs.rollout import Episodes
+from ...envs.rollout import Episodes, Outcome
 
 MIN_PATHS = 10
 """A run is refused when the weights leave fewer effective episodes than this."""
@@ -29,7 +30,7 @@ def check_risk_aversion(episodes: Episodes, rules: Iterable[PolicyLike]) -> None
     outcomes = [episodes.play(rule) for rule in rules]
     if not outcomes:
         return
-    cost = min(outcomes, key=lambda outcome: episodes.terms(outcome).mean()).cost
+    cost = deviations(min(outcomes, key=lambda outcome: episodes.terms(outcome).mean()))
     weights = np.exp(config.risk_aversion * (cost - cost.max()))
     paths = weights.sum() ** 2 / np.square(weights).sum()
     if paths >= min(MIN_PATHS, MIN_PATH_SHARE * len(cost)):
@@ -40,6 +41,11 @@ def check_risk_aversion(episodes: Episodes, rules: Iterable[PolicyLike]) -> None
         f"about {paths:.0f} of {len(cost):,} paths would carry the estimate. Risk aversion is per unit of "
         f"currency, and for this position env.risk_aversion={suited:g} would suit"
     )
+
+
+def deviations(outcome: Outcome) -> Array:
+    """Each cost from the mean of those with its terms, as it counts at the config's risk aversion."""
+    return within_cases(lambda cost: cost - cost.mean(), outcome.cost, outcome.cases)
 
 
 def too_steep(cost: Array, risk_aversion: float, *, historical: bool) -> str | None:

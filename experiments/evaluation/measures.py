@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from ...envs.core.objectives import Objective
 from ...envs.core.tape import Array
 from ...envs.rollout import Outcome
-from .entropic import too_steep
-from .statistics import Dependence, Estimate, Risk, estimate
+from .entropic import deviations, too_steep
+from .statistics import MIN_FOR_RISK, Dependence, Estimate, Risk, estimate
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Measured:
     @cached_property
     def terms(self) -> Array:
         """One number for each episode, whose mean is the objective."""
-        return self.objective.terms(self.outcome.cost, self.outcome.squared_pnl, self.risk_aversion)
+        return self.outcome.terms(self.objective, self.risk_aversion)
 
     @property
     def timing(self) -> Array:
@@ -44,7 +46,7 @@ class Measured:
         if kind == "entropic":
             for side in sides:
                 reason = too_steep(
-                    side.outcome.cost, self.risk_aversion, historical=self.dependence.historical
+                    deviations(side.outcome), self.risk_aversion, historical=self.dependence.historical
                 )
                 if reason:
                     return Estimate(float(terms.mean()), no_interval=reason)
@@ -53,4 +55,11 @@ class Measured:
             turbulence=sides[0].outcome.squared_pnl + sides[-1].outcome.squared_pnl,
             tail=1 - self.objective.level if kind == "cvar" else 1.0,
         )
-        return estimate(terms, self.dependence, risk)
+        return estimate(terms, self._with_cases(), risk)
+
+    def _with_cases(self) -> Dependence:
+        """Simulated episodes that share their terms move together. A few sets of terms are taken as given."""
+        labels = self.outcome.cases[:1].ravel()
+        if self.dependence.historical or len(np.unique(labels)) < MIN_FOR_RISK:
+            return self.dependence
+        return Dependence(groups=labels)

@@ -105,7 +105,6 @@ def test_an_option_that_could_not_have_been_drawn_is_refused(options, message):
         ({"draw": {"strike": {"low": 0.9, "high": 1.1}}}, "for a multiple of the first price, use moneyness"),
         ({"draw": DRAW, "pin": {"expiry": 30}}, "expiry=30 is outside"),
         ({"draw": DRAW, "cost_rate": 0.001}, "set pin.cost_rate"),
-        ({"draw": DRAW, "objective": "cvar"}, "use 'mean-variance' or 'cost'"),
         ({"draw": DRAW, "book": ["call", "put"]}, "a book of one call or put"),
         ({"draw": DRAW, "strike": 100}, "give the strike once"),
         ({"risk_aversion": 1, "relative_risk_aversion": 100}, "not both"),
