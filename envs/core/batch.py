@@ -37,6 +37,7 @@ class Batch:
         self._first = first
         self.engine = task.engine()
         self._room = np.empty((task.layout.rows, _padded(self.lanes, self.engine)))
+        """The matrix of lanes, `_matrix`, with any padding after each row."""
         self._bind()
         self.obs = np.empty((len(task.observation_names), self.lanes), np.float32)
         """The latest observations, `(observations, lanes)`. Each step makes a new array."""

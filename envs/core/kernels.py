@@ -71,7 +71,7 @@ def compile_rules(rules: Rules, shape: Shape, utility: Utility | None, adjusted:
         lane[task.order_row, 0] = order
         if request == START:
             p.t = 0
-            p.episode = order  # the field is a whole number
+            p.episode = int(order)
         obs = p.seen[: p.observations]
         accepted = p.t < p.steps and advance(task, scoring, p, tape, lane, obs, p.t, p.episode, request)
         p.t += accepted and request >= DISCRETE

@@ -72,7 +72,10 @@ class Merton(Config):
         return lognormal_moments(tape["price"], self.drift * years, variance)
 
     def option_quote(self, option: European, volatility: Array, clock: Clock) -> Quote:
-        """Merton's series: Black-Scholes given the number of jumps, weighted by its chance."""
+        """Merton's series: Black-Scholes given the number of jumps, weighted by its chance.
+
+        For a large batch, all terms but the first come from a table.
+        """
         distance = log_ratio(option.spot, option.strike)
         table = self._table_for(option, distance)
         outlooks = islice(self._outlooks(option), 1 if table else None)

@@ -27,8 +27,8 @@ FEW_EVENTS = 10
 _WORD = 2**64
 _MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
 _MULTIPLIER_BITS = 128
-_ROTATION_AT = 122
-"""The state's bits from here up say how far to rotate the output."""
+_ROTATION_AT = 58
+"""The high word's bits from here up say how far to rotate the output."""
 
 # Marsaglia and Tsang's ziggurat covers the bell with 256 layers of equal area. From its lowest bit up,
 # a word holds 8 bits for the layer, one for the sign and 52 for the place along the layer.
@@ -112,12 +112,18 @@ def _code_for_next_word(stream: Any) -> tuple[Any, Generator]:
         wide: Any = ir.IntType(_MULTIPLIER_BITS)
         word: Any = ir.IntType(64)
         words = context.make_array(stream)(context, builder, arguments[0]).data
-        state_at = builder.bitcast(words, wide.as_pointer())
-        increment = builder.load(builder.gep(state_at, [word(1)]), align=8)
-        state = builder.add(builder.mul(builder.load(state_at, align=8), wide(_MULTIPLIER)), increment)
-        builder.store(state, state_at, align=8)
-        folded = builder.trunc(builder.xor(state, builder.lshr(state, wide(word.width))), word)
-        rotation = builder.trunc(builder.lshr(state, wide(_ROTATION_AT)), word)
+        low_at, high_at, increment_at = (builder.gep(words, [word(k)]) for k in range(3))
+        increment = builder.load(builder.bitcast(increment_at, wide.as_pointer()), align=8)
+        # The high word's product is added last, so that the next draw waits for it as little as can be.
+        product = builder.mul(builder.zext(builder.load(low_at), wide), wide(_MULTIPLIER))
+        partial = builder.add(product, increment)
+        carried = builder.trunc(builder.lshr(partial, wide(word.width)), word)
+        low = builder.trunc(partial, word)
+        high = builder.add(carried, builder.mul(builder.load(high_at), word(_MULTIPLIER % _WORD)))
+        builder.store(low, low_at)
+        builder.store(high, high_at)
+        folded = builder.xor(low, high)
+        rotation = builder.lshr(high, word(_ROTATION_AT))
         rotate = builder.module.declare_intrinsic("llvm.fshr", [word], ir.FunctionType(word, [word] * 3))
         return builder.call(rotate, [folded, folded, rotation])
 
