@@ -1,6 +1,6 @@
 """``read_prices``: a vendor's price file as bars with standard column names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,8 @@ from .wide import stock_columns
 
 _PLAIN_FIELDS = {squashed(field) for field in FIELDS}
 """Any other column that the user names in ``columns`` is no price or volume, even if called `vol`."""
+
+ReadBars = Callable[[], pd.DataFrame]
 
 
 class _Table(NamedTuple):
@@ -53,8 +55,10 @@ def read_prices(path: Path, keywords: PriceKeywords) -> pd.DataFrame:
 
 
 @reader(PriceKeywords)
-def price_readers(path: Path, keywords: PriceKeywords) -> dict[str | None, Callable[[], pd.DataFrame]]:
+def price_readers(path: Path, keywords: PriceKeywords) -> Mapping[str | None, ReadBars | None]:
     """For each stock of a file, a function that reads its bars. The key is None if the file names none.
+
+    A column of a wide table that holds no stock's prices has None in place of a function.
 
     Args:
         path: as for ``read_prices``, or a table with rows or columns for each of several stocks.
@@ -66,8 +70,12 @@ def price_readers(path: Path, keywords: PriceKeywords) -> dict[str | None, Calla
     if keywords.symbol:
         symbol = keywords.symbol if isinstance(keywords.symbol, str) else keywords.symbol[-1]
         return {symbol: partial(_one_stock, table, keywords)}
-    if not keywords.close and not Names(names).every(SYMBOL) and (wide := stock_columns(names, numeric)):
-        return {symbol: partial(_own_columns, table, fields, keywords) for symbol, fields in wide.items()}
+    filled = set(cells.names_where(cells.filled.any(axis=0)))
+    priced = [name for name in numeric if name in filled]
+    if not keywords.close and not Names(names).every(SYMBOL) and (wide := stock_columns(names, priced)):
+        return {
+            name: fields and partial(_own_columns, table, fields, keywords) for name, fields in wide.items()
+        }
     fields = find_fields(names, numeric, _choice(block.cells, names, keywords)[0])
     if long := instruments(cells, stamps, fields):
         return {symbol: partial(_own_rows, table, rows, fields, keywords) for symbol, rows in long.items()}

@@ -13,6 +13,7 @@ import pandas as pd
 
 from .cells import listing
 from .prices import price_readers
+from .symbols import symbol_key
 
 _ENDINGS = re.compile(r"(\.(csv|tsv|txt|dat|xlsx?|xlsm|xlsb|ods|parquet|pq|gz|bz2|xz|zst|zip|tar))+$", re.I)
 _NO_DATA = re.compile(r"\..*|~\$.*|thumbs\.db|desktop\.ini|(readme|licen[cs]e)\b.*|.*\.md", re.I)
@@ -30,7 +31,7 @@ class StockBars:
         bars: each stock's, as ``read_prices`` gives them, in the order of their symbols.
         origins: for messages, each stock's file, with its symbol if the file holds several.
         files: every file that was read.
-        unread: the names of the files, folders and stocks that were not.
+        unread: the names of the files, folders, stocks and columns of a wide table that were not.
     """
 
     bars: dict[str, pd.DataFrame]
@@ -79,7 +80,7 @@ def read_stocks(
             continue
         try:
             for piece in _pieces(file, keywords, choice):
-                pieces[piece.symbol.upper()].append(piece)
+                pieces[symbol_key(piece.symbol)].append(piece)
         except ValueError as error:
             faults.append(str(error))
         read.append(file)
@@ -124,19 +125,19 @@ class _Choice:
     """The user's ``only`` and ``skip``, and which names they have met."""
 
     def __init__(self, only: Collection[str], skip: Collection[str]) -> None:
-        self._only = {name.upper(): name for name in only}
-        self._skip = {name.upper(): name for name in skip}
+        self._only = {symbol_key(name): name for name in only}
+        self._skip = {symbol_key(name): name for name in skip}
         self._met: dict[str, str] = {}
         self.skipped: list[str] = []
 
     def skips(self, name: str) -> bool:
-        self._met[name.upper()] = name
-        if name.upper() in self._skip and name not in self.skipped:
+        self._met[symbol_key(name)] = name
+        if symbol_key(name) in self._skip and name not in self.skipped:
             self.skipped.append(name)
-        return name.upper() in self._skip
+        return symbol_key(name) in self._skip
 
     def wants(self, symbol: str) -> bool:
-        return not self.skips(symbol) and (not self._only or symbol.upper() in self._only)
+        return not self.skips(symbol) and (not self._only or symbol_key(symbol) in self._only)
 
     def check_all_found(self) -> None:
         for keyword, names in (("only", self._only), ("skip", self._skip)):
@@ -169,7 +170,10 @@ def _pieces(file: Path, keywords: dict[str, Any], choice: _Choice) -> Iterator[_
     for name, read in readers.items():
         symbol = name or symbol_of(file)
         origin = f"{file}, {symbol}" if len(readers) > 1 else str(file)
-        if choice.wants(symbol):
+        if read is None:
+            if not choice.skips(symbol):
+                choice.skipped.append(f"{symbol} (no stock's prices)")
+        elif choice.wants(symbol):
             try:
                 yield _Piece(symbol, origin, read())
             except ValueError as error:

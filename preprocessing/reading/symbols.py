@@ -1,6 +1,8 @@
 """Telling the instruments of a long table apart, so that two are never spliced into one series."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -80,9 +82,20 @@ def instruments(cells: Cells, stamps: pd.Series, fields: Fields) -> dict[str, np
     symbols = cells.column(column)
     has_close = cells.select([fields.columns["close"]]).filled[:, 0]
     refuse(symbols, (symbols == "").to_numpy(bool) & has_close, "names no stock")
-    return {
-        str(symbol): np.asarray(rows) for symbol, rows in symbols.groupby(symbols).indices.items() if symbol
-    }
+    spellings: defaultdict[str, dict[str, np.ndarray]] = defaultdict(dict)
+    for symbol, rows in symbols.groupby(symbols).indices.items():
+        spellings[symbol_key(str(symbol))][str(symbol)] = np.asarray(rows)
+    spellings.pop("", None)
+    found = {}
+    for rows_of in spellings.values():
+        commonest = max(rows_of, key=lambda spelling: len(rows_of[spelling]))
+        found[commonest] = np.sort(np.concatenate(list(rows_of.values())))
+    return found
+
+
+def symbol_key(symbol: str) -> str:
+    """What the spellings of one symbol share, such as `brk.b` and `BRK.B.`."""
+    return unicodedata.normalize("NFKC", symbol).upper().rstrip(".\0")
 
 
 def own_symbol(cells: Cells) -> str | None:

@@ -1,7 +1,7 @@
 """Telling the stocks of a table that has columns for each, from one stock's several kinds of price."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .fields import TICKER, Fields, find_fields
 from .headings import UNNAMED
@@ -12,8 +12,10 @@ _NO_STOCK = _QUOTES.union(*FIELDS.values(), aliases("return, returns, change, vw
 _CLOSE_WORD = re.compile(r"[\W_]*close[\W_]*", re.IGNORECASE)
 
 
-def stock_columns(names: Sequence[str], numeric: Sequence[str]) -> dict[str, Fields]:
+def stock_columns(names: Sequence[str], numeric: Sequence[str]) -> Mapping[str, Fields | None]:
     """Each stock's fields by its symbol, if the table has columns for several stocks; otherwise nothing.
+
+    In a table of closes, a column with no name or no numbers has None.
 
     Args:
         names: the table's columns, less those of the time.
@@ -27,9 +29,11 @@ def stock_columns(names: Sequence[str], numeric: Sequence[str]) -> dict[str, Fie
         return {
             symbol: find_fields(names, numeric, close) for symbol, close in zip(symbols, closes, strict=True)
         }
-    if len(numeric) < 2 or _are_quotes(names) or not all(map(_could_be_stock, names)) or _is_one_bar(names):
+    stocks = [name for name in numeric if not name.startswith(UNNAMED)]
+    if len(stocks) < 2 or _are_quotes(stocks) or not all(map(_could_be_stock, stocks)) or _is_one_bar(names):
         return {}
-    return {name: Fields({"close": name}, like_trades=False, sized=False) for name in names}
+    plain = {name: Fields({"close": name}, like_trades=False, sized=False) for name in stocks}
+    return {name: plain.get(name) for name in names}
 
 
 def _are_quotes(names: Sequence[str]) -> bool:
@@ -38,8 +42,6 @@ def _are_quotes(names: Sequence[str]) -> bool:
 
 def _could_be_stock(name: str) -> bool:
     """`LOW` and `Goldman Sachs` could be, and `Low` and `AAPL Volume` could not."""
-    if name.startswith(UNNAMED):
-        return False
     if TICKER.fullmatch(name):
         return True
     telling = [word for word in (*words(name), squashed(name)) if len(word) > 1]

@@ -55,6 +55,21 @@ def test_a_wide_table_with_two_header_rows(tmp_path, fields_first):
     assert_all_read(read_stocks(tmp_path / "all.csv"))
 
 
+def test_a_wide_tables_other_columns_are_listed(tmp_path):
+    table = pd.DataFrame({symbol: bars(symbol)["Close"] for symbol in CLOSES})
+    table.assign(Remarks="checked", GONE=np.nan).reset_index().to_csv(tmp_path / "all.csv")
+    found = read_stocks(tmp_path / "all.csv")
+    assert_all_read(found, volume=False)
+    assert found.unread[1:] == ["Remarks (no stock's prices)", "GONE (no stock's prices)"]
+
+
+def test_a_symbol_typed_another_way_is_the_same_stock(tmp_path):
+    table = long_table().reset_index()
+    table.loc[table.index[table["Ticker"] == "LOW"][[2, 5]], "Ticker"] = ["low", "LOW."]
+    table.to_csv(tmp_path / "all.csv", index=False)
+    assert_all_read(read_stocks(tmp_path / "all.csv"))
+
+
 def test_blanks_before_a_listing_are_no_gaps(tmp_path):
     table = pd.DataFrame({symbol: bars(symbol)["Close"] for symbol in CLOSES})
     table.loc[DAYS[[0, 1, 5, 11]], "V"] = np.nan
