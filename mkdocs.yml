@@ -72,6 +72,7 @@ nav:
       - data.md
       - features.md
       - history.md
+      - many-stocks.md
   - Experiments:
       - runs.md
       - evaluation.md
@@ -85,6 +86,7 @@ nav:
       - results/presets.md
       - results/pathwise.md
       - results/hedging.md
+      - results/stocks.md
       - results/order-book.md
       - results/intervals.md
       - results/speed.md

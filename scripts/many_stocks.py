@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from markdown_table import print_table
+from markdown_table import Row, print_table
 
 DAYS = 210
 BARS_A_DAY = 78
@@ -71,6 +71,32 @@ def scaling(counts: list[int], long: bool) -> None:
     print_table([["Stocks", "Bars", "CPU seconds", "Peak MB"], *rows])
 
 
+def unseen(folder: Path) -> None:
+    """Train `liquidation-any` without every fourth stock, and score those on whole-day orders."""
+    from qdesk.experiments import evaluate, read_config, train
+    from qdesk.preprocessing.reading.stocks import symbol_of
+
+    held_out = sorted(folder.iterdir())[::HELD_OUT_EVERY]
+    symbols = [symbol_of(file) for file in held_out]
+    run = train(read_config("liquidation-any", {"data.file": folder, "data.skip": symbols}))
+    plain = run.task().config.draws.plain | {"order_share": 0.05}
+
+    def row(label: str, data: list[Path] | None) -> Row:
+        result = evaluate(run, data=data, policies=["agent", "vwap"], pin=plain)
+        profile = result["policies"]["vwap"]
+        gap = profile["trading_gap"]
+        saving, low, high = (-100 * gap[key] / profile["trading_cost"] for key in ("gap", "high", "low"))
+        return [label, f"{result['episodes']:,}", f"{saving:.2f}%", f"{low:.2f} to {high:.2f}"]
+
+    rows = [
+        ["Stocks", "Orders", "Trading cost saved", "95% interval"],
+        row("those trained on", None),
+        row(f"the {len(symbols)} never seen, together", held_out),
+        *(row(f"{symbol} alone", [file]) for symbol, file in zip(symbols, held_out, strict=True)),
+    ]
+    print_table(rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -79,8 +105,12 @@ def main() -> None:
     growth = tables.add_parser("scaling")
     growth.add_argument("--stocks", type=int, nargs="+", default=[20, 200])
     growth.add_argument("--long", action="store_true", help="one long table in place of a file for each")
+    tables.add_parser("unseen").add_argument("folder", type=Path)
     arguments = parser.parse_args()
-    scaling(arguments.stocks, arguments.long)
+    if arguments.table == "scaling":
+        scaling(arguments.stocks, arguments.long)
+    else:
+        unseen(arguments.folder)
 
 
 if __name__ == "__main__":

@@ -167,8 +167,10 @@ def _with_side_files(
 
 def _sha256(config: DataConfig, prices: list[Path]) -> str:
     """One file's own hash, or for several the hash of their fields and hashes."""
-    paths = {f"file {path.name}": path for path in prices} if len(prices) > 1 else {"file": prices[0]}
-    paths |= {key: path for key, path in config.paths().items() if path not in config.files("file")}
+    paths = {"file": prices[0]}
+    if len(prices) > 1:  # their names are the stocks' symbols
+        paths = {f"file {place} {path.name}": path for place, path in enumerate(prices)}
+    paths |= {key: path for key, path in config.paths().items() if key.split()[0] != "file"}
     digests = {}
     for name, path in paths.items():
         with path.open("rb") as file:

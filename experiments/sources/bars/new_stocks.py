@@ -14,7 +14,7 @@ from .facts import Facts
 from .measuring import Yardstick, sessions_of, warm_up
 from .past import BarPast, BarSetup
 from .scales import Stock
-from .seen import Known, first_unseen
+from .seen import Known, first_unseen, same_volumes
 
 
 class Newcomer(NamedTuple):
@@ -23,7 +23,7 @@ class Newcomer(NamedTuple):
     Attributes:
         stock: its scales.
         first: its first row that neither the run nor those scales have learned from.
-        known_as: the run's symbol for it, if it is one of the run's.
+        known_as: the run's symbol for it, if it takes the scales of one of the run's.
     """
 
     stock: Stock
@@ -56,7 +56,8 @@ def newcomers(episodes: BarEpisodes, setup: BarSetup, stocks: Stocks, *, acting:
     def meet(symbol: str) -> Newcomer | None:
         dataset = stocks.datasets[symbol]
         unused = int((calendar.session_dates(times_of(dataset.bars)) <= last_used).sum())
-        if name := known.which(symbol, dataset.bars["price"]):
+        name = known.which(symbol, dataset.bars["price"])
+        if name and same_volumes(past.of(name), dataset.bars):
             stock = past.scales.stocks[name]
             facts = stock.facts if len(past.symbols) > 1 else yardstick.facts
             stock = replace(stock, facts=replace(facts, calendar=dataset.calendar))
@@ -66,7 +67,9 @@ def newcomers(episodes: BarEpisodes, setup: BarSetup, stocks: Stocks, *, acting:
         if first is None:
             return None
         stock = yardstick.measure(dataset, slice(0, first))
-        return Newcomer(stock if acting else replace(stock, ready=dataset.bars.index[first]), first, None)
+        if not acting:
+            stock = replace(stock, ready=dataset.bars.index[first])
+        return Newcomer(stock, max(first, unused) if name else first, None)
 
     met = each_stock(stocks.origins, meet)
     return {symbol: newcomer for symbol, newcomer in met.items() if newcomer}

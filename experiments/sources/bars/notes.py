@@ -76,7 +76,7 @@ def _listing_notes(stocks: Stocks, measured: Mapping[str, Stock]) -> list[str]:
             symbol for symbol in stocks.datasets if symbol not in measured
         ],
         "listed late": [f"{symbol} {day:%Y-%m-%d}" for symbol, day in late.items()],
-        "scaled by their own first days, not by the training span, and played from": [
+        "played only after the rows that give their scales, from": [
             f"{symbol} {stock.ready:%Y-%m-%d}" for symbol, stock in measured.items() if stock.ready
         ],
         "last traded early": [f"{symbol} {day:%Y-%m-%d}" for symbol, day in gone.items()],

@@ -102,6 +102,7 @@ class Market:
             if MEASURE_BEHIND.get(name, name) not in table:
                 needs = "volume" if "volume" not in dataset.bars else "intraday bars"
                 raise ValueError(f"{dataset.symbol}: observing {name} needs {needs}; see history.observe")
+        table = table[sorted({MEASURE_BEHIND.get(name, name) for name in self.recent.names})]
         times = times_of(table)
         places = self.timeline.times.searchsorted(times, side="right") - 1
         counted = np.ones(len(times), bool) if stock.ready is None else np.asarray(times >= stock.ready)

@@ -11,7 +11,10 @@ from ....preprocessing.clock import DAY, times_of
 LEAST_RETURNS = 3
 SAME_RETURNS = 0.15  # two vendors' returns of one series differ by less than this share of their size
 SAME_LEVEL = 0.005  # and their prices by less than this share
-TELLING_SESSIONS = 20  # the first that two series share are enough, and later rows then change nothing
+SAME_VOLUME = 0.1  # and their volumes by less than this share
+# The first bars or sessions that two series share are enough, and later rows then change nothing.
+TELLING_BARS = 200
+TELLING_SESSIONS = 20
 
 
 class Known:
@@ -47,6 +50,15 @@ class Known:
     def _shared(self, symbol: str, new: pd.Series) -> tuple[pd.Series, pd.Series]:
         old, new = self._closes[symbol].dropna().align(new, join="inner")
         return old.iloc[:TELLING_SESSIONS], new.iloc[:TELLING_SESSIONS]
+
+
+def same_volumes(old: pd.DataFrame, new: pd.DataFrame) -> bool:
+    """False if two tables of one stock count its shares otherwise, as after a split or from another feed."""
+    if "volume" not in old or "volume" not in new:
+        return True
+    shared = old["volume"].align(new["volume"], join="inner")
+    before, now = (float(each.iloc[:TELLING_BARS].sum()) for each in shared)
+    return abs(now - before) <= SAME_VOLUME * before
 
 
 def first_unseen(used: pd.Series, new: pd.Series, calendar: Calendar) -> int:

@@ -167,7 +167,7 @@ def _exchange(setup: Setup, settings: Document, table: pd.DataFrame | None) -> s
         return named
     if table is None:
         return None
-    dates = table.index[-_MATCHED_ROWS:].to_numpy().astype("datetime64[D]")
+    dates = table.index.unique()[-_MATCHED_ROWS:].to_numpy().astype("datetime64[D]")
     if len(dates) == np.busday_count(dates[0], dates[-1] + 1):  # it shows no holiday to tell one by
         return None
     for exchange in _EXCHANGES:

@@ -84,6 +84,11 @@ def test_a_stock_is_known_by_its_prices_and_a_namesake_is_not(run, stocks, folde
         tape_on(run, folder_of({"mine": stocks["BBB"][: DAYS[60]]}))
 
 
+def test_a_stock_restated_for_a_split_is_measured_afresh(run, stocks, folder_of):
+    tape, _ = tape_on(run, folder_of({"BBB": stocks["BBB"] * [0.1, 10]}))
+    assert tape["volume"][:-1].sum(axis=0).mean() == pytest.approx(run.problem.past.facts.daily_volume, 0.1)
+
+
 def test_act_sees_what_the_test_span_saw(run, stocks, folder_of):
     del stocks["EEE"]
     folder = folder_of({symbol: bars[:-8] for symbol, bars in stocks.items()})

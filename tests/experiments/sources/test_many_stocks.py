@@ -87,7 +87,7 @@ def test_stocks_that_come_and_go_are_split_at_the_same_dates_and_named(stocks, p
     assert about["cleaning"] == [
         "left out for having too few days to take scales from: NEW",
         "listed late: AAA 2023-06-05",
-        "scaled by their own first days, not by the training span, and played from: AAA 2023-06-19",
+        "played only after the rows that give their scales, from: AAA 2023-06-19",
         "last traded early: BBB 2023-06-16",
         "days missing that most others have: DDD 1",
     ]
