@@ -13,6 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 from markdown_table import Row, print_table
 
 DAYS = 210
@@ -37,11 +39,11 @@ def write_invented(folder: Path, count: int, long: bool) -> Path:
         opening = np.r_[close[0], close[:-1]]
         prices = {"open": opening, "high": np.maximum(opening, close), "low": np.minimum(opening, close)}
         volume = (10 ** rng.uniform(4, 6) * curve * np.exp(0.4 * surprise)).astype(int)
-        bars = pd.DataFrame({**prices, "close": close, "volume": volume}, times).round(2)
-        if long:
-            bars.assign(symbol=f"S{number}").to_csv(folder / "all.csv", mode="a", header=number == 0)
-        else:
-            bars.to_csv(folder / f"S{number}.csv")
+        bars = pd.DataFrame({"time": times, **prices, "close": close, "volume": volume}).round(2)
+        options = pyarrow.csv.WriteOptions(include_header=number == 0 or not long, quoting_style="none")
+        with (folder / ("all.csv" if long else f"S{number}.csv")).open("ab") as file:
+            table = pa.Table.from_pandas(bars.assign(symbol=f"S{number}") if long else bars)
+            pyarrow.csv.write_csv(table, file, options)
     return folder
 
 

@@ -32,8 +32,8 @@ def write_minutes(path, days=30, until=78):
 def test_nothing_fitted_sees_the_test_span_and_no_episode_crosses_a_span(history, tmp_path):
     table = pd.read_csv(history.config.data.file, index_col=0).astype(float)
     table.iloc[750:] *= np.linspace(1, 1.2, 150)[:, None]
-    table.to_csv(tmp_path / "changed.csv")
-    changed = train(read_config(history.config.to_dict(), {"data.file": tmp_path / "changed.csv"}))
+    table.to_csv(tmp_path / "prices.csv")
+    changed = train(read_config(history.config.to_dict(), {"data.file": tmp_path / "prices.csv"}))
     assert changed.problem.fitted == history.problem.fitted
     unhashed = {"data_sha256": 0}
     assert changed.problem.past.saved() | unhashed == history.problem.past.saved() | unhashed
