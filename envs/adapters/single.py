@@ -88,7 +88,16 @@ class SingleEnv(gym.Env[Array, Any]):
         return self._obs.copy(), info
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
-        order = action if type(action) is self._plain_action else self._read(action)
+        kind = type(action)
+        try:  # the usual kinds are read here, since a call would be a fifteenth of a step
+            if kind is self._plain_action:
+                order = action
+            elif kind is ndarray and self._takes_one_number:
+                order = action.item() + 0.0  # the sum refuses text
+            else:
+                order = self._read(action)
+        except (TypeError, ValueError):
+            raise ValueError(f"the action must fit {self.action_space}, not {action!r:.80}") from None
         reward, position, cost, done = self._kernel(self._parameters, self._packed, order, self._request)
         if reward != reward:  # NaN, the kernel's refusal
             if done:
@@ -101,14 +110,9 @@ class SingleEnv(gym.Env[Array, Any]):
 
     def _read(self, action: Any) -> float:
         """The action's first number. Any others go straight into the lane."""
-        try:
-            if self._takes_one_number:
-                if type(action) is ndarray:
-                    return action.item() + 0.0  # the sum refuses text
-                return float(action) if type(action) is np.int64 else np.asarray(action).item() + 0.0
-            orders = np.asarray(action, dtype=float).reshape(self.task.action_size)
-        except (TypeError, ValueError):
-            raise ValueError(f"the action must fit {self.action_space}, not {action!r:.80}") from None
+        if self._takes_one_number:
+            return float(action) if type(action) is np.int64 else np.asarray(action).item() + 0.0
+        orders = np.asarray(action, dtype=float).reshape(self.task.action_size)
         self._lane[self.task.layout.action] = orders
         return orders.item(0)
 
