@@ -121,12 +121,15 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the agent, the contracts and their paths")
     parser.add_argument("--contracts", type=int, default=CONTRACTS)
     parser.add_argument("--run", help="a trained run to score, in place of a new one")
-    parser.add_argument("--objective", default="mean-variance", help="of a new run")
+    parser.add_argument("--objective", choices=["cvar", "mean-std"], help="of a new run")
     args = parser.parse_args()
     if args.run:
         run = load(args.run)
     else:
-        run = train(read_config("hedging-any", {"seed": args.seed, "env.objective": args.objective}))
+        settings = {"seed": args.seed}
+        if args.objective:  # the best hedge then depends on the side, and on the episode so far
+            settings |= {"env.objective": args.objective, "pathwise.ignore": []}
+        run = train(read_config("hedging-any", settings))
     print_table(contract_rows(run, args.contracts, args.seed))
     if not run.task().config.objective.terminal:
         print_table(book_rows(run))

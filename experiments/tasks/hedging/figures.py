@@ -23,8 +23,11 @@ def holdings(sample: Sample) -> Panel:
     """The agent's hedge beside delta and the band, in a rising and in a falling episode."""
     steps = np.arange(sample.task.clock.steps + 1)
     delta = sample.column("delta")
-    edges = [_band_edge(sample, limit) for limit in sample.task.limits[0]] if "band" in sample.rules else []
-    own = sample.positions(AGENT)[1:] + _option_delta(sample, traded=True)
+    task = sample.task
+    has_band = "band" in sample.rules and task.instruments == 1  # it trades shares alone
+    edges = [_band_edge(sample, limit) for limit in task.limits[0]] if has_band else []
+    shares = np.array([task.rules.traded_to(task.terms, state)[0] for state in sample.states[1:]])
+    own = shares + _option_delta(sample, traded=True)
     by_return = np.argsort(sample.tape["price"][-1] / sample.tape["price"][0])
     shown = by_return[[sample.count * 4 // 5, sample.count // 5]]
 
@@ -44,7 +47,7 @@ def holdings(sample: Sample) -> Panel:
     if edges:
         caption += " The band is the classical one, tuned on training episodes."
     if sample.task.instruments > 1:
-        caption += " The agent's line includes the delta of its hedge options."
+        caption += " The agent's line includes the delta of its other hedges."
     return finish(figure, "Holdings against delta", caption)
 
 
@@ -65,7 +68,7 @@ def trade_map(sample: Sample) -> Panel:
     mapped = policy_map(sample, t, delta, low, high)
     axes.plot(mapped.state_edges, mapped.state_edges, color=INK, linewidth=1, label="holding = delta")
     mapped.draw(figure, "shares bought")
-    axes.set_xlabel("delta, net of hedge options" if task.instruments > 1 else "delta")
+    axes.set_xlabel("delta, net of other hedges" if task.instruments > 1 else "delta")
     axes.set_ylabel("shares held before the trade")
     caption = f"The agent's mean trade at step {t}: blue buys, red sells, and white is its own no-trade band."
     return finish(figure, "Policy map", caption)
@@ -79,7 +82,7 @@ def _band_edge(sample: Sample, limit: float) -> Array:
 
 
 def _option_delta(sample: Sample, *, traded: bool) -> Array:
-    """The delta of the agent's hedge options before each decision, or once it has `traded`."""
+    """The delta of the agent's other hedges before each decision, or once it has `traded`."""
     task = sample.task
     assert isinstance(task, Hedging)
     total = np.zeros((task.clock.steps, sample.count))
