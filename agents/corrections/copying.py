@@ -47,7 +47,10 @@ Seen = Mapping[str, Array]
 
 
 class _Decisions(NamedTuple):
-    """What the rule saw, `(observations, rows)`, and its band and its trade, each `(instruments, rows)`."""
+    """What the rule saw, `(observations, rows)`, and its band and its trade, each `(instruments, rows)`.
+
+    The `target` is the rule's own. The env rounds it to lots, as it will the copy's.
+    """
 
     obs: Array
     low: Array
@@ -115,8 +118,9 @@ def _watch(task: Task, rule: Rule, episodes: Episodes) -> _Decisions:
             held = batch.held.copy()
             low = [_edge(task, rule, tape, batch, k, side=1) for k in range(task.instruments)]
             high = [_edge(task, rule, tape, batch, k, side=-1) for k in range(task.instruments)]
-            batch.trade(rule(tape, batch.t, held))
-            positions = (_within_limits(task, each) for each in (low, high, held, batch.held))
+            target = np.broadcast_to(rule(tape, batch.t, held), held.shape).clip(*task.limits.T[..., None])
+            batch.trade(target)
+            positions = (_within_limits(task, each) for each in (low, high, held, target))
             steps.append((obs, *positions, batch.obs))
     return _Decisions._make(np.concatenate(field, axis=1) for field in zip(*steps, strict=True))
 

@@ -33,6 +33,7 @@ def positions(episodes, policy):
         ({}, lambda task: baselines(task)["no-hedge"], 0.001),
         ({}, lambda task: band(task, BandShape(widen=1, shift=0.05, width=0.1)), 0.01),
         ({"book": "put"}, lambda task: band(task, BandShape(width=0.1, overshoot=0.6, pace=0.7)), 0.01),
+        ({"lot_size": 0.2}, lambda task: band(task, BandShape(width=0.02)), 0.005),
         ({"hedge_option": {"days": 30}}, lambda task: option_band(task, OptionBandShape()), 0.01),
     ],
 )
