@@ -22,6 +22,9 @@ JITTER = 3
 impact, would follow from its position, and V could not tell their effects apart."""
 FAR_SHARE = 0.2
 """Of lanes, which keep any distance. They keep V sound wherever one wild action may lead."""
+TERMINAL_STEEPNESS = 4
+"""A utility squares a wild lane's cost, or raises e to it, so its weight must fall that much faster. Under a
+per-step objective it must not: a signal leads far from the schedule, and V has to be right there too."""
 
 
 def best_schedule(start: Batch, terms: Terms, rng: np.random.Generator) -> Reference:
@@ -58,7 +61,8 @@ def _roaming(start: Batch, schedule: Array, earned: Array, rng: np.random.Genera
     lost = earned - _earned(start, choices)
     loss = np.abs(np.bincount(group, lost) / np.bincount(group))[group]
     usual = np.median(loss) or 1.0
-    return Roaming(choices, 1 / (1 + loss / usual))
+    steepness = TERMINAL_STEEPNESS if start.task.config.objective.terminal else 1
+    return Roaming(choices, 1 / (1 + loss / usual) ** steepness)
 
 
 def _earned(start: Batch, choices: Array) -> Array:

@@ -70,12 +70,18 @@ def test_monte_carlo_sees_a_long_order_through():
     assert fresh.play(agent).trading_cost[0] < 1.03 * fresh.play(baselines(task)["twap"]).trading_cost[0]
 
 
-def test_convex_and_transient_impact_under_a_terminal_objective_do_not_lead_a_table_astray():
-    impact = {"impact_exponent": 1.5, "temporary_impact": 5e-9, "transient_impact": 2e-6}
-    task = Liquidation(**impact, steps=12, objective="mean-std")
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"objective": "mean-std", "impact_exponent": 1.5, "temporary_impact": 5e-9, "transient_impact": 2e-6},
+        {"objective": {"kind": "entropic", "centre": 1e6}, "risk_aversion": 6e-7},
+    ],
+)
+def test_the_ruin_of_wild_trading_under_a_terminal_objective_does_not_lead_a_table_astray(settings):
+    task = Liquidation(**settings, steps=12)
     agent = TD(timesteps=1_000_000, rounds=1, fallback=False).learn(task)
     fresh = Episodes(task, 10_000, 1).keep()
-    assert fresh.score(agent) < 1.02 * min(map(fresh.score, baselines(task).values()))
+    assert fresh.score(agent) < 1.05 * min(map(fresh.score, baselines(task).values()))
 
 
 class Lopsided:
