@@ -89,7 +89,8 @@ class Embeddings:
         self.probe_ = self._vectors([PROBE])[0]
         vectors = self._vectors(column.tolist())
         with threadpool_limits(1):  # threads change the last bits
-            self.components_ = PCA(self.count, svd_solver="covariance_eigh").fit(vectors).components_
+            pca = PCA(self.count, svd_solver="covariance_eigh").fit(vectors)
+        self.components_ = np.asarray(pca.components_)
         return self
 
     def transform(self, texts: Iterable[str]) -> np.ndarray:

@@ -41,7 +41,8 @@ class Topics:
         matrix = self.vectorizer_.fit_transform(column)
         # Threads change the last bits. A factorisation that is still creeping serves as well as any.
         with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            self.weights_ = np.asarray(normalize(NMF(self.count, random_state=0).fit(matrix).components_))
+            model = NMF(random_state=0).set_params(n_components=self.count).fit(matrix)
+        self.weights_ = np.asarray(normalize(model.components_))
         return self
 
     def transform(self, texts: Iterable[str]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Generic, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -69,12 +69,14 @@ class NewsScores(ABC, Generic[Model]):
         return self._recent(dataset.bars, self._news(dataset))
 
     def to_dict(self) -> Document:
-        return _Saved(**vars(self) | {"model": self.model.to_dict()}).model_dump()
+        saved = _Saved(model=self.model.to_dict(), days=self.days, centres=self.centres, scales=self.scales)
+        return saved.model_dump()
 
     @classmethod
     def from_dict(cls, saved: Document) -> Self:
         record = _Saved.model_validate(saved)
-        fitted = cls(**dict(record) | {"model": cls.model_type.from_dict(record.model)})
+        model = cast(Model, cls.model_type.from_dict(record.model))
+        fitted = cls(model, record.days, record.centres, record.scales)
         if not len(fitted.names) == len(record.centres) == np.count_nonzero(record.scales > 0):
             raise ValueError("its scales do not match its model")
         return fitted

@@ -127,9 +127,10 @@ def run_settings(run: Run) -> Document:
         tables["data"] = given | files | {"sha256": past.sha256}
         tables["history"] = config.history.model_dump(mode="json", exclude_defaults=True) or None
     if config.features:
-        tables["features"] = config.features.model_dump(mode="json", exclude_defaults=True) or True
-        if config.features.embeddings and Path(config.features.embeddings).is_absolute():
-            tables["features"]["embeddings"] = Path(config.features.embeddings).name
+        features = config.features.model_dump(mode="json", exclude_defaults=True)
+        if (model := Path(config.features.embeddings or "")).is_absolute():
+            features["embeddings"] = model.name
+        tables["features"] = features or True
     return tables
 
 

@@ -175,9 +175,10 @@ def episode_count(task: Task, asked: int | None, configured: int) -> tuple[int, 
 
 def entrants(policy: PolicyLike) -> dict[str, PolicyLike]:
     """A policy as the row `agent`, beside the classical rule that stands behind it, if one does."""
+    rows = {AGENT: policy}
     if isinstance(policy, FallsBack) and (fallback := policy.fallback_policy()):
-        return {AGENT: policy, FALLBACK: fallback}
-    return {AGENT: policy}
+        rows[FALLBACK] = fallback
+    return rows
 
 
 def is_repeatable(policy: PolicyLike) -> bool:

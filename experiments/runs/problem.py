@@ -90,7 +90,8 @@ class Problem:
             return Evidence((), {})
         market = cast(Replay, self.past.market("training"))
         grouped = offered(market, HasGroups)
-        return weigh(market, self.task("training").clock, self.features.signals, grouped and grouped.groups)
+        groups = grouped.groups if grouped else None
+        return weigh(market, self.task("training").clock, self.features.signals, groups)
 
     @cached_property
     def twin(self) -> "Problem":
@@ -127,12 +128,16 @@ class Problem:
         """The market that takes the place of the one in the env's settings, if any does."""
         if self.past:
             market = self.past.market(span)
-            return keeping_direction(market, self.evidence.drift) if span == "learning" else market
+            return self._keeping_direction(market) if span == "learning" else market
         if self.state is None:
             return None
         keywords = dict(self.fitted.env)
         simulator = cast(Market, make_task(keywords.pop("id"), **keywords).market)
         return _featured(simulator, self.state)
+
+    def _keeping_direction(self, market: Market | Replay) -> Market | Replay:
+        is_table = issubclass(AGENTS[self.config.agent], Tabular)
+        return keeping_direction(market, self.evidence.drift, memorises=is_table)
 
     def new_agent(self) -> Agent:
         learner = AGENTS[self.config.agent]
@@ -158,7 +163,7 @@ class Problem:
         or the noise in a few real sessions would pick the checkpoint."""
         task = self.task(span)
         if isinstance(self.task("learning").market, Mirrored) and isinstance(task.market, Replay):
-            return task.replace(market=keeping_direction(Mirrored(task.market), self.evidence.drift))
+            return task.replace(market=self._keeping_direction(Mirrored(task.market)))
         return task
 
     def learn(self, agent: Agent, on_round: Callable[[Agent], object] | None = None) -> Agent:

@@ -17,16 +17,17 @@ OTHER_BINS = (3,)
 """For the strongest signal of anything else."""
 
 
-def keeping_direction(market: Market | Replay, drift: Drift) -> Market | Replay:
+def keeping_direction(market: Market | Replay, drift: Drift, *, memorises: bool) -> Market | Replay:
     """A resampled market in which the signals foretell their `drift`, and no more.
 
     A bootstrap keeps them already, but with all the luck that an agent can memorise through them. It stays
-    only where options are marked at implied volatility, whose link to the price mirroring would break.
+    only for implied volatility, whose ways it keeps better, and not even then for an agent that `memorises`.
     """
     if drift and isinstance(market, Mirrored):
         return Drifting(market.replay, drift)
-    if drift and isinstance(market, Bootstrap) and "implied_volatility" not in market.history.columns:
-        return Drifting(market.history, drift)
+    if drift and isinstance(market, Bootstrap):
+        is_implied = "implied_volatility" in market.history.columns
+        return market if is_implied and not memorises else Drifting(market.history, drift)
     return market
 
 

@@ -69,7 +69,12 @@ class Drifting(Mirrored):
         expected = np.zeros_like(price)
         expected[:-1] = price[:-1] * sum(term.of(tape) for term in self.drift)
         moves = expected[:-1] + signs * (np.diff(price, axis=0) - expected[:-1])
-        return tape | {"price": price[0] + accumulate(moves), "expected_move": expected}
+        flipped = tape | {"price": price[0] + accumulate(moves), "expected_move": expected}
+        implied = tape.get("implied_volatility")
+        if implied is not None and implied.min() > 0:  # it flips too, and so still rises as the price falls
+            changes = signs * np.diff(np.log(full(tape, "implied_volatility")), axis=0)
+            flipped["implied_volatility"] = implied[0] * np.exp(accumulate(changes))
+        return flipped
 
     def moments(self, clock: Clock, tape: Tape) -> tuple[Array, None]:
         """The mean of each price change."""

@@ -51,6 +51,15 @@ def test_what_the_signal_does_not_foretell_still_cancels_in_pairs():
     assert first_moves.mean() == pytest.approx(50 * term.weight * (tape["alpha"][0, 0] - term.centre))
 
 
+def test_implied_volatility_still_rises_as_the_price_falls():
+    market = Paths([[50, 49, 51.0]], implied_volatility=[[0.2, 0.25, 0.2]])
+    tape = Drifting(market, ()).sample(Clock(2, 2), 50, np.random.default_rng(0))
+    falls = np.diff(tape["price"], axis=0) < 0
+    np.testing.assert_allclose(
+        tape["implied_volatility"][1:], tape["implied_volatility"][:-1] * np.where(falls, 1.25, 0.8)
+    )
+
+
 def test_noise_is_seldom_taken_for_a_signal():
     markets = (replay(np.zeros_like, seed, episodes=40) for seed in range(200))
     alarms = sum(bool(weigh(market, CLOCK, market.observed).drift) for market in markets)
