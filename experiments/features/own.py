@@ -28,19 +28,25 @@ LEAK_STOCKS = 5
 RENAMED = "own_"
 _TAKEN = re.compile(
     r"""
-    (quoted_|discounted_)?price(s|_level|_move)? | open | broken | symbol | days?(_left)? | time_left | draw
-    | ((expected_|relative_)?volume) | \w*volume_surprise | (last|market|expected)_move | liquidity | orders
-    | ((implied|realised|relative|mark|recent)_)?volatility | return | momentum | range
-    | (true_)?regime | anomaly | forecast | sentiment | level | twist | curvature | news_.* | blend
-    | (pc|topic|embedding|indicator|alive|path)\d+ | indicator.* | term_.* | own_.* | (option|hedge\d+)_.*
-    | inventory | impact | friction | allowance | per_move | cost(_rate)? | (relative_)?risk_aversion
-    | moneyness | delta | gamma | holding | gap | (open_)?liability | discount | (variance_)?shock
-    | excess_variance | side | shares | start | end | cap | urgency | kind | strike | expiry | drift
-    | is_open | aversion_multiple | self | shuffle | observed | date | span
+    # of bars and markets
+    (quoted_|discounted_)?price(s|_level)? | open | broken | symbol | date | span | day | draw | contract
+    | (expected_)?(volume|move) | liquidity | (client_)?orders | (implied_|realised_|mark_)?volatility
+    | (variance_)?shock | excess_variance | self | shuffle | observed
+    # of other features
+    | return | momentum | range | recent_volatility | relative_volume | (true_)?regime | anomaly | forecast
+    | level | twist | curvature | sentiment | news_.* | (pc|topic|embedding)\d+ | indicator.* | blend | own_.*
+    | \w*volume_surprise | recent_\w+_surprise | (last|market)_move(_size)?
+    # of tasks
+    | time_left | days(_left)? | cost(_rate)? | (relative_)?risk_aversion | aversion_multiple | term_.*
+    | inventory | impact | friction | allowance | (price|per)_move | side | (order_)?shares? | start | end
+    | participation_cap | urgency | hurry | variance_share | benchmark | pace | order_side
+    | episode_scale
+    | moneyness | delta | gamma | holding | gap | (open_)?liability | discount | relative_volatility
+    | kind | direction | strike | expiry | drift | is_open | (alive|path)\d+ | (option|hedge\d+)_.*
     """,
     re.VERBOSE,
 )
-"""Names that mean something to a market, a task or another feature."""
+"""Names that mean something to a market, a task or another feature. A task refuses any other clash."""
 
 
 class OwnColumn(Record):

@@ -28,8 +28,8 @@ def settings_without(settings: Document, hidden: Collection[str]) -> Document:
         settings["tensorboard"] = str(Path(settings["tensorboard"]) / TWIN)
     if "bins" in settings:
         settings["bins"] = {name: bins for name, bins in settings["bins"].items() if name not in hidden}
-    if "ignore" in settings:
-        settings["ignore"] = [name for name in settings["ignore"] if name not in hidden]
+    for key in settings.keys() & {"ignore", "trust"}:
+        settings[key] = [name for name in settings[key] if name not in hidden]
     return settings
 
 

@@ -112,6 +112,8 @@ def test_act_holds_on_when_the_signal_says_up(run, tmp_path):
     falling, rising = answers
     assert [each["observation"]["alpha"] for each in answers] == pytest.approx([-2, 2], abs=0.15)
     assert falling["trade"] < rising["trade"] - 0.2 * shares
+    stated = act(run, shares, data=tmp_path / "new.csv", step=0, observe={"alpha": 5e-4})
+    assert stated["trade"] == pytest.approx(falling["trade"])
 
 
 def test_new_data_must_have_the_signal_in_its_units_and_may_not_leak(run, tmp_path):
