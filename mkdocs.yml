@@ -71,6 +71,8 @@ nav:
       - reading.md
       - data.md
       - features.md
+      - signals.md
+      - news.md
       - history.md
       - many-stocks.md
   - Experiments:
@@ -87,6 +89,7 @@ nav:
       - results/pathwise.md
       - results/hedging.md
       - results/stocks.md
+      - results/signals.md
       - results/order-book.md
       - results/intervals.md
       - results/speed.md
