@@ -55,11 +55,8 @@ class Measured:
             turbulence=sides[0].outcome.squared_pnl + sides[-1].outcome.squared_pnl,
             tail=1 - self.objective.level if kind == "cvar" else 1.0,
         )
-        return estimate(terms, self._with_cases(), risk)
-
-    def _with_cases(self) -> Dependence:
-        """Simulated episodes that share their terms move together. A few sets of terms are taken as given."""
-        labels = self.outcome.cases[:1].ravel()
-        if self.dependence.historical or len(np.unique(labels)) < MIN_FOR_RISK:
-            return self.dependence
-        return Dependence(groups=labels)
+        cases = self.outcome.cases[:1].ravel()
+        if self.dependence.historical or len(np.unique(cases)) < MIN_FOR_RISK:  # then taken as given
+            return estimate(terms, self.dependence, risk)
+        # Episodes that share their terms move together, and each such case holds a whole tail of its own.
+        return estimate(terms, Dependence(groups=cases), risk._replace(tail=1.0))

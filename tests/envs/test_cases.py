@@ -9,6 +9,8 @@ from qdesk.envs.core.batch import Batch
 from qdesk.envs.core.cases import cases_of
 from qdesk.envs.core.stakes import SCALE
 from qdesk.envs.rollout import Episodes, Outcome, play
+from qdesk.experiments.evaluation.measures import Measured
+from qdesk.experiments.evaluation.statistics import Dependence
 
 DRAW = {"side": ["short", "long"], "volatility": {"low": 0.05, "high": 0.8, "log": True}}
 CVAR = {"kind": "cvar", "level": 0.9}
@@ -52,6 +54,14 @@ def test_the_objective_is_the_mean_of_each_contracts_worst_tenth():
     by_contract = [np.sort(cost[volatility == each]) for each in np.unique(volatility)]
     assert [len(costs) for costs in by_contract] == [100] * 10
     assert episodes.score(delta) == pytest.approx(np.mean([costs[-10:] for costs in by_contract]))
+
+
+def test_an_interval_allows_for_which_terms_were_drawn():
+    episodes = Episodes(hedging(), 3200, 0)
+    outcome = episodes.play(delta)
+    level = Measured(outcome, episodes.task.config.objective, 0, Dependence()).level()
+    own = [np.sort(outcome.cost[outcome.cases[0] == case])[-10:].mean() for case in set(outcome.cases[0])]
+    assert level.standard_error == pytest.approx(np.std(own, ddof=1) / 32**0.5)
 
 
 def test_anchors_and_the_cost_that_is_seen_follow_each_episodes_scale():
