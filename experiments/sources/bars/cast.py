@@ -30,6 +30,10 @@ NEARLY_WHOLE = 0.9
 class Cast:
     """Which rows give each stock its scales, and which stock is the typical one.
 
+    Args:
+        stocks: once split.
+        typical: a stock to keep as the typical one, if it fills the training span.
+
     Attributes:
         rows: those rows, by symbol: the training span's or, for a stock that lists late, its first.
         datasets: of the stocks that have enough.
@@ -37,7 +41,7 @@ class Cast:
         typical: the one of median volatility, among those that fill the training span.
     """
 
-    def __init__(self, stocks: Stocks) -> None:
+    def __init__(self, stocks: Stocks, typical: str | None = None) -> None:
         self.stocks = stocks
         starts = {symbol: sessions_of(dataset) for symbol, dataset in stocks.datasets.items()}
         trained = {
@@ -56,7 +60,9 @@ class Cast:
         self.datasets = {symbol: stocks.datasets[symbol] for symbol in self.rows}
         candidates = [symbol for symbol in self.volatilities if trained[symbol] >= whole]
         candidates.sort(key=self.volatilities.__getitem__)
-        self.typical = self.datasets[candidates[len(candidates) // 2]]
+        if typical is None or typical not in candidates:
+            typical = candidates[len(candidates) // 2]
+        self.typical = self.datasets[typical]
 
     @property
     def is_many(self) -> bool:

@@ -18,10 +18,10 @@ MOSTLY_BROKEN = 0.5
 """With more than this share of the test rows lacking an implied volatility, that file is to blame."""
 
 
-def fit_past(episodes: BarEpisodes, recipe: BarRecipe, stocks: Stocks) -> BarPast:
-    """The past of one stock or many. The env's settings derive from the typical stock."""
+def fit_past(episodes: BarEpisodes, recipe: BarRecipe, stocks: Stocks, keep: str | None = None) -> BarPast:
+    """The past of one stock or many. The env's settings derive from the typical stock, or that to `keep`."""
     assert recipe.data is not None
-    cast = Cast(stocks)
+    cast = Cast(stocks, keep)
     typical = cast.typical
     training, _, test = typical.spans
     if typical.stale and typical.bars["broken"].iloc[test].mean() > MOSTLY_BROKEN:

@@ -81,6 +81,7 @@ class BarSource:
         stocks = load_stocks(data)
         times = stocks.timeline.times
         sessions = SessionStarts(times, stocks.first.calendar)
+        typical = None  # the same in each fold, so that all costs are on one scale
         for before, block in PurgedWalkForward(count, embargo=data.window).split(times):
             trained = sessions.holding(int(len(before) * FOLD_TRAINING_SHARE))
             validated = sessions.holding(len(before))
@@ -89,7 +90,8 @@ class BarSource:
             if stop < len(times):
                 stop = sessions.holding(stop)
             spans = (slice(0, trained), slice(trained, validated), slice(start, stop))
-            past = fit_past(self.episodes, recipe, stocks.split(spans))
+            past = fit_past(self.episodes, recipe, stocks.split(spans), typical)
+            typical = past.scales.typical
             yield Block(past, f"{times[start]:%Y-%m-%d}", f"{times[stop - 1]:%Y-%m-%d}")
 
 

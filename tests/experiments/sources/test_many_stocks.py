@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from qdesk.envs import Clock
+from qdesk.experiments import read_config
 from qdesk.experiments.sources.bars.settings import Observation
 
 DAYS = pd.bdate_range("2023-04-03", periods=72)
@@ -81,6 +82,10 @@ def test_stocks_that_come_and_go_are_split_at_the_same_dates_and_named(stocks, p
     share_scale = past.scales.stocks["AAA"].facts.share_scale
     assert past.facts.daily_volume / share_scale == pytest.approx(np.median(first_days))
 
+    config = read_config("liquidation-history")
+    reopened = config.kit.source.reopen(config.recipe, past.env, past.table, past.saved())
+    assert list(reopened.market("validation").symbols) == list(past.market("validation").symbols)
+
     about = past.about("test", past.market("test"))
     assert about["source"].startswith("4 stocks in the test span")
     assert about["left_out_dates"] == ["all of BBB (it has no rows to play then)"]
@@ -91,6 +96,14 @@ def test_stocks_that_come_and_go_are_split_at_the_same_dates_and_named(stocks, p
         "last traded early: BBB 2023-06-16",
         "days missing that most others have: DDD 1",
     ]
+
+
+def test_every_fold_of_a_walk_forward_is_on_one_scale(stocks, folder_of):
+    stocks["AAA"].loc[DAYS[25] :, "close"] *= 1 + 0.05 * np.sin(np.arange(47 * 13) / 5)  # from calm to wild
+    config = read_config("liquidation-history", {"data.file": folder_of(stocks), "features": False})
+    first, second = (block.past for block in config.kit.source.blocks(config.recipe, 2))
+    assert second.scales.stocks["AAA"].facts.relative_volatility > 2
+    assert first.scales.typical == second.scales.typical
 
 
 def test_the_factors_recover_the_markets_move_and_volume(invent, past_of):
