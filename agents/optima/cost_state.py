@@ -13,6 +13,7 @@ from ...envs.core.compiled import formula, kernel
 from ...envs.core.tape import Array
 from .guide import Guide, TradeCosts
 from .lattice import ROUNDING, Branches, Lattice, Solvable, has_tickets, is_one_way, position_limits
+from .push import recovered
 
 COSTS = 81
 """The nodes on the axis of costs."""
@@ -70,9 +71,12 @@ def least_utility(
     final = np.tile(utility, (*costs.closing.shape, 1))
     table = before(truth, final, costs.closing[truth.leads_to] - guide.closing)
     mean = guide.closing
+    recovery = lattice.push.recovery(grid) if lattice.push else None
     trades = []
     for t, means in reversed(list(enumerate(guide.steps))):
-        if lattice.news.chance.shape[0] > 1:
+        if recovery is not None:  # the guide's mean is interpolated alike, so nothing shifts
+            table = recovered(recovery, table)
+        elif lattice.news.chance.shape[0] > 1:
             table = before(lattice.news, table, mean[lattice.news.leads_to] - means.before_news)
         outcomes = means.before_news[lattice.moves.leads_to] - lattice.exposure(t).pnl(grid)
         moved = before(lattice.moves, table, outcomes - means.before_move)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...envs.core.tape import Array
 from .lattice import ROUNDING, Branches, Lattice, Solvable, at_opening, position_limits
+from .push import recovered
 
 
 class Moments(NamedTuple):
@@ -43,12 +44,14 @@ class TradeCosts:
     def __init__(self, task: Solvable, lattice: Lattice, grid: Array) -> None:
         self._terms = task.cost_terms(grid[None], grid[None])
         self._scales = task.cost_scales(lattice.columns)
-        self.closing = self._scales[:, task.last_trade].T @ self._terms[:, :, np.abs(grid).argmin()]
+        self._pushed = lattice.push.costs(grid) if lattice.push else None
+        self.closing = self.at(task.last_trade)[:, :, np.abs(grid).argmin()]
         """Of the last trade, to zero, `(true states, held)`."""
 
     def at(self, t: int) -> Array:
         """`(true states, held, targets)`."""
-        return np.tensordot(self._scales[:, t].T, self._terms, axes=1)
+        costs = np.tensordot(self._scales[:, t].T, self._terms, axes=1)
+        return costs if self._pushed is None else costs + self._pushed
 
 
 def guide(task: Solvable, lattice: Lattice, grid: Array, aversion: float) -> Guide:
@@ -61,9 +64,13 @@ def guide(task: Solvable, lattice: Lattice, grid: Array, aversion: float) -> Gui
 
     to_go = _before(truth, costs.closing[truth.leads_to], np.zeros_like(costs.closing))
     closing = to_go.mean
+    recovery = lattice.push.recovery(grid) if lattice.push else None
     steps = []
     for t in reversed(range(task.last_trade)):
-        informed = _before(lattice.news, to_go.mean[lattice.news.leads_to], to_go.variance)
+        if recovery is None:
+            informed = _before(lattice.news, to_go.mean[lattice.news.leads_to], to_go.variance)
+        else:
+            informed = Moments(recovered(recovery, to_go.mean), recovered(recovery, to_go.variance))
         outcomes = informed.mean[lattice.moves.leads_to] - lattice.exposure(t).pnl(grid)
         moved = _before(lattice.moves, outcomes, informed.variance)
 

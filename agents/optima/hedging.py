@@ -27,6 +27,9 @@ class _Fineness(NamedTuple):
 
 _PER_STEP = _Fineness(positions=81, levels_a_step=3, levels_a_horizon=20, step_reach=6, horizon_reach=5)
 _TERMINAL = _Fineness(positions=41, levels_a_step=2, levels_a_horizon=12, step_reach=5, horizon_reach=4.5)
+_MANY_STEPS = 100
+"""Blending between positions makes a needless small trade at a band's edge. Over more steps than this,
+those add up, and so the positions are doubled."""
 _FINER_FOR_JUMPS = 4
 """A digital's payoff jumps, so its error falls only as fast as the spacing, not as its square."""
 
@@ -51,9 +54,14 @@ def hedging_optimum(task: Hedging) -> Optimum | None:
     objective = task.config.objective
     fineness = _TERMINAL if objective.terminal else _PER_STEP
     levels = _levels(task, market, fineness)
+    steps = task.clock.steps
+    states = 2 * levels.reach + 1
     grid = position_grid(task, fineness.positions)
-    if not affordable(task.clock.steps, 2 * levels.reach + 1, len(grid)):
+    if not affordable(steps, states, len(grid)):
         return None
+    finer_grid = position_grid(task, 2 * fineness.positions - 1)
+    if steps > _MANY_STEPS and affordable(steps, states, len(finer_grid)):
+        grid = finer_grid
     lattice = _lattice(task, levels)
     if objective.terminal:
         solved = terminal_solution(task, lattice, fineness.positions)

@@ -9,6 +9,7 @@ import numpy as np
 from ...envs import Hedging, Liquidation
 from ...envs.core.compiled import kernel
 from ...envs.core.tape import Array, Tape
+from .push import Push
 
 Solvable = Hedging | Liquidation
 
@@ -78,6 +79,8 @@ class Lattice(NamedTuple):
     """The chance of each known state at the first step."""
     locate: Callable[[Tape, int], Array]
     """Each episode's known state at a step, as an index that may fall between two states."""
+    push: Push | None = None
+    """Under transient impact, the states are its own. It then takes the place of `news` and `locate`."""
 
     @property
     def hides_state(self) -> bool:

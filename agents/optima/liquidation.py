@@ -13,7 +13,7 @@ from ..baselines.rule_parts import cached, schedule
 from . import quadratic
 from .induction import affordable, induct
 from .lattice import Lattice, position_grid
-from .liquidation_lattices import Model, brownian, inferring_regime, seeing_nothing, seeing_state
+from .liquidation_lattices import Model, brownian, inferring_regime, seeing_nothing, seeing_state, with_push
 from .results import Hindsight, Optimum, Solution
 from .terminal import terminal_solution
 
@@ -22,6 +22,8 @@ _POSITIONS_A_STEP = 2
 """So that the last few trades, where the cost to go bends most, span several nodes."""
 _FEWEST_TERMINAL_POSITIONS = 61
 """With the cost so far in the state, each position costs far more."""
+_MANY_TERMINAL_POSITIONS = 401
+"""Past so many, one for each step must do."""
 _VECTOR_WIDTH = 8
 """Fewer states than this take no less time."""
 
@@ -47,7 +49,10 @@ def liquidation_optimum(task: Liquidation) -> Optimum | None:
             and math.isclose(task.volatility, model.volatility)
         ):
             return Optimum(schedule(task.almgren_chriss()), "Almgren-Chriss closed form", config.objective)
-    if not isinstance(model, Regimes):
+    if isinstance(model, ArithmeticBrownian) and config.transient_impact and config.objective.terminal:
+        lattice = with_push(task, model)
+        method = "backward induction"
+    elif not isinstance(model, Regimes):
         lattice = seeing_state(task, model)
         method = "backward induction"
     elif config.temporary_impact and model.liquidity[0] != model.liquidity[1]:
@@ -100,11 +105,12 @@ def _solvable(task: Liquidation) -> Model | None:
 
 
 def _solve(task: Liquidation, lattice: Lattice) -> Solution | None:
-    if task.unplannable:
+    if task.unplannable and not lattice.push:
         return None
     steps = task.clock.steps
     positions = _POSITIONS_A_STEP * steps + 1
     if task.config.objective.terminal:
+        positions = min(positions, max(_MANY_TERMINAL_POSITIONS, steps + 1))
         return terminal_solution(task, lattice, max(_FEWEST_TERMINAL_POSITIONS, positions))
     grid = position_grid(task, max(_FEWEST_POSITIONS, positions))
     if not affordable(steps, max(len(lattice.start), _VECTOR_WIDTH), len(grid)):

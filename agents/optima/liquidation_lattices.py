@@ -10,6 +10,7 @@ from ...envs.core.tape import Array, Tape
 from ...envs.markets import ArithmeticBrownian, GeometricBrownian, Regimes, Signal
 from ...envs.markets.simulated.chain import Chain
 from .lattice import Branches, Exposure, Lattice
+from .push import Push
 
 Model = ArithmeticBrownian | Signal | Regimes
 
@@ -32,6 +33,9 @@ _THINNINGS = (5, 4, 3, 2)
 _FEWEST_BRANCHES = 3.5
 """A normal move keeps its shape while states are at most one s.d. apart. It then has this many branches,
 counted as one over the sum of their squared chances."""
+
+_FEWEST_PUSHES = 41
+"""There is also one for each step, so that states are no further apart than a usual trade's push."""
 
 _BELIEFS = 41
 """The cost to go is nearly linear in the chance of stress, so a coarse grid of it is enough."""
@@ -73,13 +77,26 @@ def at_step(columns: Tape, t: int) -> Tape:
 def seeing_state(task: Liquidation, model: Model) -> Lattice:
     """For a trader who sees the signal, or the true regime."""
     if isinstance(model, ArithmeticBrownian):
-        chain = Chain("price", {"price": np.zeros((1, 1))}, np.ones((1, 1)), np.ones(1))
-    else:
-        chain = model.chain(task.clock)
-    shocks = UP_OR_DOWN
-    if task.config.objective.terminal:
-        shocks = _NORMAL
-        chain = _thinned(chain)
+        return _of_chain(task, model, _unchanging(1))
+    chain = model.chain(task.clock)
+    return _of_chain(task, model, _thinned(chain) if task.config.objective.terminal else chain)
+
+
+def with_push(task: Liquidation, model: ArithmeticBrownian) -> Lattice:
+    """For an order with transient impact, in a market that has no state of its own."""
+    count = max(_FEWEST_PUSHES, task.clock.steps + 1)
+    lattice = _of_chain(task, model, _unchanging(count))
+    return lattice._replace(news=Branches.certain(count), push=Push(task, count))
+
+
+def _unchanging(count: int) -> Chain:
+    """So many states that the market cannot tell apart. It starts in the last."""
+    stay = np.eye(count)
+    return Chain("price", {"price": np.zeros((1, count))}, stay, stay[-1])
+
+
+def _of_chain(task: Liquidation, model: Model, chain: Chain) -> Lattice:
+    shocks = _NORMAL if task.config.objective.terminal else UP_OR_DOWN
     count = len(chain.start)
     columns, moved = expected_steps(task, model, chain.states, count, shocks)
 

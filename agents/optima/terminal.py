@@ -4,13 +4,8 @@ Each such objective is the least expected utility over its anchors. Moving the a
 starting with some cost already paid, so one induction serves them all, and the best is picked afterwards.
 """
 
-from collections.abc import Callable
-from statistics import NormalDist
-from typing import NamedTuple
-
 import numpy as np
 
-from ...envs.core.objectives import Anchors
 from ...envs.core.tape import Array
 from ...envs.rollout import Episodes
 from .cost_state import COSTS, MARGIN, least_utility
@@ -18,6 +13,7 @@ from .guide import Guide, guide
 from .induction import affordable, induct
 from .lattice import Lattice, Solvable, at_opening, is_one_way, position_grid
 from .results import Solution
+from .shapes import Shape, anchors_at, shape_of
 from .trade_table import Trades, TradeTable
 
 MAX_WORK = 5e9
@@ -29,6 +25,9 @@ MAX_PAIRS = 3e6
 
 _RETRY_SHARE = 1 / 3
 """Of `MAX_WORK`: the most that is spent on a finer grid after a policy has missed its forecast."""
+_SECOND_TRY_SHARE = 0.02
+"""Of `MAX_WORK`. So small a problem is also solved with four times the positions and half the spacing of
+costs, since the best policy's cost may scatter far less than its guide's."""
 _TRIAL_STEPS = 600_000
 _TRIAL_SEED = 2718
 _TRIAL_ERRORS = 3
@@ -39,68 +38,24 @@ _SHORT_EPISODE = 10
 """Episodes of fewer steps are played no more often than those of this many."""
 _COSTS_A_SPREAD = 6
 """Nodes in one s.d. of cost."""
-_ANCHOR_REACH = 4
-"""In s.d. of cost: how far from the guide's anchor the best may lie, before the grid is not trusted."""
+_ANCHOR_REACH = 24
+"""In nodes of cost: how far from the guide's anchor the best may lie, before the grid is not trusted."""
 _ANCHORS_A_NODE = 8
-_GUIDE_ROUNDS = 6
+_GUIDE_ROUNDS = 8
 _SETTLED = 0.15
 """The guide's spread sets its aversion, and so it is solved again until that changes by a smaller share."""
 _FINE_ENOUGH = 0.05
 """Of the spread: the most that twice as many positions may save the guide, which trades on nodes alone."""
 _LEAST_SPREAD = 1e-4
 """Of the task's cost unit. A cost that scatters less is as good as certain, and gives no scale to a grid."""
-_THRIFT = 1e-3
-"""This share of the cost is added to its utility. CVaR ignores all but the worst episodes, and would
-otherwise trade at random in the rest."""
+_LARGEST_UTILITY = 1e30
+"""Tables are in single precision."""
 _MOST_TILT = 3.0
 """Of risk aversion x spread. Beyond it, entropic risk is set by moves that are rarer than the lattice's."""
 
 
-class _Shape(NamedTuple):
-    """What the solver knows of one kind of objective."""
-
-    aversion: Callable[[Anchors], float]
-    """What a unit of variance adds to it, for a normal cost."""
-    centre: Callable[[Anchors], float]
-    """How far its anchor is above the mean of that cost."""
-    from_utility: Callable[[Array, Anchors], Array] = lambda utility, anchors: utility
-    """The objective, from an expected utility at a centre of zero."""
-
-
-def _tail_start(anchors: Anchors) -> float:
-    return NormalDist().inv_cdf(anchors.level) * anchors.spread
-
-
-def _tail_aversion(anchors: Anchors) -> float:
-    normal = NormalDist()
-    return normal.pdf(normal.inv_cdf(anchors.level)) / (1 - anchors.level) / (2 * anchors.spread)
-
-
-def _mean_std(utility: Array, anchors: Anchors) -> Array:
-    """The utility is E(C - m)^2, scaled and shifted, for a target m that its anchors set.
-
-    By Cauchy and Schwarz, mean + w s.d. is the least, over m, of m + sqrt((1 + w^2) E(C - m)^2).
-    """
-    weight = anchors.weight
-    if not weight:
-        return utility
-    target = -anchors.spread / weight
-    squared = 2 * anchors.spread * utility / weight - anchors.spread**2 + target**2
-    return target + np.sqrt((1 + weight**2) * np.maximum(squared, 0))
-
-
-_SHAPES = {
-    "mean-std": _Shape(lambda anchors: anchors.weight / (2 * anchors.spread), lambda anchors: 0.0, _mean_std),
-    "cvar": _Shape(_tail_aversion, _tail_start),
-    "entropic": _Shape(
-        lambda anchors: anchors.risk_aversion / 2,
-        lambda anchors: anchors.risk_aversion * anchors.spread**2 / 2,
-    ),
-}
-
-
 def terminal_solution(task: Solvable, lattice: Lattice, positions: int) -> Solution | None:
-    """The best policy, or None where the objective is a user's own or no affordable grid is fine enough.
+    """The best policy, or None where the objective has no `Shape` or no affordable grid is fine enough.
 
     Args:
         task: Gives every cost, and the objective.
@@ -108,17 +63,19 @@ def terminal_solution(task: Solvable, lattice: Lattice, positions: int) -> Solut
         positions: The fewest that the grid may have.
     """
     objective = task.config.objective
-    if objective.kind not in _SHAPES or not task.last_trade:
+    shape = shape_of(task)
+    if shape is None or not task.last_trade:
         return None
-    spread = task.cost_unit
+    normal = anchors_at(task, 0.0, task.cost_unit)
     budget = MAX_WORK
     grid = position_grid(task, positions)
     while _affordable(task, lattice, grid, budget):
-        found = _settled_guide(task, lattice, grid, spread)
+        found = _settled_guide(task, lattice, grid, shape, shape.aversion(normal))
         if found is None:
             return None
         rough, aversion = found
         spread = rough.spread
+        normal = anchors_at(task, rough.mean, spread)
         if objective.kind == "entropic" and task.config.risk_aversion * spread > _MOST_TILT:
             return None
         positions = 2 * positions - 1
@@ -128,8 +85,14 @@ def terminal_solution(task: Solvable, lattice: Lattice, positions: int) -> Solut
         if saving <= _FINE_ENOUGH * spread:
             if not _needs_cost(task, lattice):
                 return induct(task, lattice, finer_grid)
-            solved = _with_cost_state(task, lattice, grid, rough)
-            if solved and _meets_forecast(task, solved, spread):
+            attempts = [_with_cost_state(task, lattice, grid, shape, rough, _COSTS_A_SPREAD)]
+            finest_grid = position_grid(task, 2 * positions - 1)
+            if _affordable(task, lattice, finest_grid, _SECOND_TRY_SHARE * MAX_WORK):
+                finest = guide(task, lattice, finest_grid, aversion)
+                attempts.append(
+                    _with_cost_state(task, lattice, finest_grid, shape, finest, 2 * _COSTS_A_SPREAD)
+                )
+            if solved := _best_on_trial(task, attempts, shape.scale(normal)):
                 return solved
             budget = _RETRY_SHARE * MAX_WORK
         if np.array_equal(finer_grid, grid):  # every lot is already a node
@@ -138,17 +101,26 @@ def terminal_solution(task: Solvable, lattice: Lattice, positions: int) -> Solut
     return None
 
 
-def _meets_forecast(task: Solvable, solved: Solution, spread: float) -> bool:
-    """A grid that is too coarse, or too short for the cost's tail, promises what its policy cannot do."""
+def _best_on_trial(task: Solvable, attempts: list[Solution | None], scale: float) -> Solution | None:
+    """Of the solutions that meet their forecasts, the one that plays best.
+
+    A grid that is too coarse, or too short for the cost's tail, promises what its policy cannot do.
+    """
     trial = Episodes(task, _TRIAL_STEPS // max(task.clock.steps, _SHORT_EPISODE), _TRIAL_SEED)
-    terms = trial.terms(trial.play(solved.rule))
-    error = terms.std() / trial.count**0.5
-    return abs(terms.mean() - solved.value) <= _TRIAL_ERRORS * error + _TRIAL_SLACK * spread
+    best = None
+    least = np.inf
+    for solved in filter(None, attempts):
+        terms = trial.terms(trial.play(solved.rule))
+        allowed = _TRIAL_ERRORS * terms.std() / trial.count**0.5 + _TRIAL_SLACK * scale
+        if abs(terms.mean() - solved.value) <= allowed and terms.mean() < least:
+            best = solved
+            least = terms.mean()
+    return best
 
 
 def _needs_cost(task: Solvable, lattice: Lattice) -> bool:
-    """Entropic risk does not, but `induct` cannot weigh a trade whose own cost is uncertain."""
-    return task.config.objective.kind != "entropic" or lattice.hides_state
+    """Entropic risk does not, but `induct` cannot weigh a trade whose cost is uncertain or has a push."""
+    return task.config.objective.kind != "entropic" or lattice.hides_state or lattice.push is not None
 
 
 def _affordable(task: Solvable, lattice: Lattice, grid: Array, budget: float) -> bool:
@@ -164,46 +136,51 @@ def _affordable(task: Solvable, lattice: Lattice, grid: Array, budget: float) ->
     return rows * branches <= budget and rows * states <= MAX_CELLS
 
 
-def _anchors(task: Solvable, spread: float) -> Anchors:
-    objective = task.config.objective
-    return Anchors(0.0, spread, objective.weight, objective.level, task.config.risk_aversion)
-
-
 def _settled_guide(
-    task: Solvable, lattice: Lattice, grid: Array, spread: float
+    task: Solvable, lattice: Lattice, grid: Array, shape: Shape, aversion: float
 ) -> tuple[Guide, float] | None:
-    """A guide whose aversion suits its own spread, and that aversion, from a first guess of the `spread`."""
-    shape = _SHAPES[task.config.objective.kind]
-    aversion = shape.aversion(_anchors(task, spread))
+    """A guide whose aversion suits its own mean and spread, and that aversion, from a first guess of it."""
+    too_low = 0.0
+    too_high = np.inf
     for _ in range(_GUIDE_ROUNDS):
         rough = guide(task, lattice, grid, aversion)
         if rough.spread < _LEAST_SPREAD * task.cost_unit:
             return None
-        fitting = shape.aversion(_anchors(task, rough.spread))
+        fitting = shape.aversion(anchors_at(task, rough.mean, rough.spread))
         if abs(fitting - aversion) <= _SETTLED * aversion:
             return rough, aversion
-        aversion = fitting
+        if fitting > aversion:
+            too_low = aversion
+        else:
+            too_high = aversion
+        if too_high <= (1 + _SETTLED) * too_low:
+            return rough, aversion
+        overshot = too_low > 0 and too_high < np.inf
+        aversion = (too_low * too_high) ** 0.5 if overshot else fitting
     return None
 
 
-def _with_cost_state(task: Solvable, lattice: Lattice, grid: Array, rough: Guide) -> Solution | None:
+def _with_cost_state(
+    task: Solvable, lattice: Lattice, grid: Array, shape: Shape, rough: Guide, costs_a_spread: int
+) -> Solution | None:
     """Costs here are measured from the anchor, whose place is not known until the end."""
-    objective = task.config.objective
-    shape = _SHAPES[objective.kind]
-    anchors = _anchors(task, rough.spread)
-    spacing = rough.spread / _COSTS_A_SPREAD
-    middle = round(-shape.centre(anchors) / spacing)  # so that the anchor, where CVaR has a kink, is a node
+    anchors = anchors_at(task, 0.0, rough.spread)
+    spacing = rough.spread / costs_a_spread
+    above_mean = shape.centre(anchors._replace(centre=rough.mean))
+    middle = round(-above_mean / spacing)  # so that the anchor, where CVaR has a kink, is a node
     half = COSTS // 2 + MARGIN
     final = (middle + np.arange(-half, half + 1)) * spacing
-    utility = objective.measure.utility
+    utility = task.config.objective.measure.utility
     assert utility is not None
-    thrift = _THRIFT if objective.kind == "cvar" else 0.0
-    tables = least_utility(task, lattice, grid, rough, utility(final, anchors) + thrift * final, spacing)
+    thrift = shape.thrift
+    utilities = utility(final, anchors) + thrift * final
+    if not np.abs(utilities).max() < _LARGEST_UTILITY:
+        return None
+    tables = least_utility(task, lattice, grid, rough, utilities, spacing)
     axis = final[MARGIN:-MARGIN]
 
-    reach = _ANCHOR_REACH * _COSTS_A_SPREAD
-    moves = np.linspace(-reach, reach, 2 * reach * _ANCHORS_A_NODE + 1)
-    candidates = rough.mean + (moves - middle) * spacing
+    moves = np.linspace(-_ANCHOR_REACH, _ANCHOR_REACH, 2 * _ANCHOR_REACH * _ANCHORS_A_NODE + 1)
+    candidates = rough.mean + (moves - middle) * spacing if shape.floats else np.zeros(1)
     means = at_opening(task, grid, rough.steps[0].before_trade)
     rows = at_opening(task, grid, tables.utility)
     expected = np.zeros(len(candidates))
@@ -212,7 +189,7 @@ def _with_cost_state(task: Solvable, lattice: Lattice, grid: Array, rough: Guide
         expected += lattice.start[state] * (_interpolated(axis, rows[state], heading) - thrift * heading)
     forecasts = candidates + shape.from_utility(expected, anchors)
     best = int(forecasts.argmin())
-    if best in (0, len(candidates) - 1):
+    if shape.floats and best in (0, len(candidates) - 1):
         return None
 
     origin = candidates[best] + axis[0]

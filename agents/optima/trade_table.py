@@ -36,21 +36,26 @@ class TradeTable:
     """For each step before the task's last trade."""
     cost_spacing: float = 1.0
 
-    def targets(self, tape: Tape, t: int, held: Array, cost: Array | float = 0.0) -> Array:
-        """The positions to trade to. Without the `cost` so far, this is a `Rule`."""
+    def targets(self, tape: Tape, t: int, held: Array) -> Array:
+        """As a `Rule`, where neither the cost so far nor a push matters."""
+        return self._targets(t, self.lattice.locate(tape, t), held, 0.0)
+
+    def take_step(self, batch: Batch, tape: Tape) -> None:
+        push = self.lattice.push
+        state = push.locate(batch.state) if push else self.lattice.locate(tape, batch.t)
+        batch.trade(self._targets(batch.t, state, batch.held, batch.cost))
+
+    def _targets(self, t: int, state: Array, held: Array, cost: Array | float) -> Array:
         if t >= len(self.steps):
             return np.zeros_like(held[0])
         place = np.empty((3, held.shape[1]))
-        place[0] = self.lattice.locate(tape, t)
+        place[0] = state
         place[1] = held[0]
         place[2] = cost
         targets = np.empty(held.shape[1])
         spacings = (float(self.grid[1] - self.grid[0]), self.cost_spacing)
         _blend(*self.steps[t], float(self.grid[0]), spacings, has_tickets(self.task), place, targets)
         return targets
-
-    def take_step(self, batch: Batch, tape: Tape) -> None:
-        batch.trade(self.targets(tape, batch.t, batch.held, batch.cost))
 
 
 @kernel

@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 from qdesk.agents import baselines, hindsight, optimum, tune_baselines
 from qdesk.envs import Hedging, Liquidation
-from qdesk.envs.core.objectives import OBJECTIVES
+from qdesk.envs.core.objectives import OBJECTIVES, Measure
 from qdesk.envs.rollout import Episodes
 
 STRADDLE = [{"kind": "call", "quantity": 1}, {"kind": "put", "quantity": 1}]
@@ -106,6 +106,8 @@ def test_the_signal_rule_and_induction_approach_the_continuous_formula():
         (Liquidation, {"objective": "entropic", "market": "regimes", "steps": 8}),
         (Liquidation, {"objective": "entropic", "market": "signal"}),
         (Liquidation, {"objective": "entropic", "transient_impact": 2e-6}),
+        (Liquidation, {"objective": "cvar", "transient_impact": 2e-6, "steps": 8}),
+        (Liquidation, {"objective": "mean-std", "transient_impact": 1e-6, "steps": 8, "drift": 0.1}),
     ],
 )
 def test_no_baseline_beats_the_optimum_which_costs_what_it_forecasts(make, settings):
@@ -139,8 +141,44 @@ def test_entropic_induction_agrees_with_almgren_and_chriss_at_half_the_aversion(
     assert best.value == pytest.approx(911_227 + 1e-6 * 603_431**2, rel=1e-4)
 
 
-def test_a_users_own_objective_has_no_optimum(monkeypatch):
-    monkeypatch.setitem(OBJECTIVES, "mine", OBJECTIVES["cvar"])
+def test_induction_with_a_push_agrees_with_obizhaeva_and_wang():
+    """Equal blocks first and last, and between them what the book recovers. Risk is too small to count."""
+    only_transient = {"temporary_impact": 0, "permanent_impact": 0, "half_spread": 0}
+    task = Liquidation(
+        **only_transient,
+        transient_impact=2e-6,
+        steps=8,
+        objective="entropic",
+        risk_aversion=1e-9,
+        drift=1e-12,
+    )
+    recovered = 1 - np.exp(-task.config.resilience * 5 / 8)
+    trades = np.array([1, *[recovered] * 6, 1]) / (2 + 6 * recovered)
+    left = Episodes(task, 2, 0).play(optimum(task).rule, trace=True).positions[:, 0]
+    assert left / 1e6 == pytest.approx(1 - trades.cumsum(), abs=0.004)
+
+
+def exponential(cost, anchors):
+    return np.exp(anchors.risk_aversion * cost)
+
+
+@pytest.mark.parametrize(
+    "measure, kind, from_value",
+    [(OBJECTIVES["cvar"], "cvar", float), (Measure("", exponential), "entropic", np.log)],
+)
+def test_a_registered_utility_has_the_optimum_of_its_built_in_twin(measure, kind, from_value, monkeypatch):
+    monkeypatch.setitem(OBJECTIVES, "mine", measure)
+    mine, twin = (optimum(Hedging(**SHORT, objective=each, risk_aversion=1)) for each in ("mine", kind))
+    assert from_value(mine.value) == pytest.approx(twin.value, rel=0.005)
+
+
+def semivariance(cost, anchors):
+    return cost + np.maximum(cost - anchors.centre, 0) ** 2
+
+
+@pytest.mark.parametrize("measure", [Measure("", semivariance), OBJECTIVES["mean-std"]])
+def test_a_utility_whose_anchors_are_not_known_to_minimise_it_has_no_optimum(measure, monkeypatch):
+    monkeypatch.setitem(OBJECTIVES, "mine", measure)
     assert optimum(Hedging(objective="mine")) is None
 
 
@@ -151,7 +189,7 @@ def test_a_users_own_objective_has_no_optimum(monkeypatch):
         (Hedging, {"steps": 5000}),
         (Hedging, {"steps": 250, "objective": "cvar"}),
         (Hedging, {"objective": "entropic", "risk_aversion": 50}),
-        (Liquidation, {"objective": "cvar", "transient_impact": 1e-6}),
+        (Liquidation, {"objective": "cvar", "transient_impact": 1e-6, "market": "signal"}),
         (Liquidation, {"market": "volume", "participation_cap": 0.1}),
         (Liquidation, {"market": "signal", "transient_impact": 1e-6}),
         (Liquidation, {"market": {"kind": "regimes", "liquidity": (1, 1), "volatility": (1, 2)}}),
