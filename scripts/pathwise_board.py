@@ -1,6 +1,6 @@
 """`pathwise` on Cao, Chen, Hull and Poulos's eight GBM cases, with default settings and on one core.
 
-    python scripts/pathwise_board.py [--seeds N] [--first-seed N]
+    python scripts/pathwise_board.py [--seeds N] [--first-seed N] [--row DAYS STEPS]...
 
 Y is the mean plus 1.5 s.d. of cost, in percent of the premium, on 200,000 fresh paths. Each row gives the
 worst seed. The seconds are the processor's, and include tuning the baselines and all validation.
@@ -9,6 +9,8 @@ worst seed. The seconds are the processor's, and include tuning the baselines an
 import argparse
 import time
 from collections.abc import Iterator, Sequence
+
+from markdown_table import Row, print_table
 
 from qdesk.agents import Pathwise, optimum
 from qdesk.envs import Hedging
@@ -36,12 +38,12 @@ def y_of(task: Hedging, policy: PolicyLike) -> float:
     return 100 * Episodes(task, PATHS, FRESH).score(policy) / premium
 
 
-def section(seeds: Sequence[int]) -> Iterator[str]:
-    """The lines of a Markdown table."""
+def rows(cases: Sequence[tuple[int, int]], seeds: Sequence[int]) -> Iterator[Row]:
+    """The table's header, and a row for each of the `cases` of days and steps."""
     warm_up = Hedging(action_type="continuous", objective="mean-std", steps=4)
     Pathwise(timesteps=1, rounds=1).learn(warm_up)  # loads torch and the kernels
-    yield "| Days, steps | Target | `pathwise` | Optimum | Seconds |\n|---|---|---|---|---|"
-    for (days, steps), target in TARGETS.items():
+    yield "Days, steps", "Target", "`pathwise`", "Optimum", "Seconds"
+    for days, steps in cases:
         task = warm_up.replace(days=days, steps=steps)
         scores = []
         seconds = []
@@ -52,13 +54,19 @@ def section(seeds: Sequence[int]) -> Iterator[str]:
             scores.append(y_of(task, agent))
         best = optimum(task)
         exact = f"{y_of(task, best.rule):.1f}" if best else ""
-        yield f"| {days}, {steps} | {target} | {max(scores):.1f} | {exact} | {max(seconds):.1f} |"
+        yield (
+            f"{days}, {steps}",
+            TARGETS.get((days, steps), ""),
+            f"{max(scores):.1f}",
+            exact,
+            f"{max(seconds):.1f}",
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=100)
+    parser.add_argument("--row", type=int, nargs=2, action="append", metavar=("DAYS", "STEPS"))
     args = parser.parse_args()
-    for line in section(range(args.first_seed, args.first_seed + args.seeds)):
-        print(line, flush=True)
+    print_table(rows(args.row or list(TARGETS), range(args.first_seed, args.first_seed + args.seeds)))
