@@ -73,7 +73,10 @@ def weigh(replay: Replay, clock: Clock, signals: Sequence[str], groups: Array | 
 
     found = {subject: [term.column for term in terms] for subject, terms in taken.items()}
     ranked = dict.fromkeys([*(name for names in found.values() for name in names), *signals])
-    tells = {name: [subject for subject in taken if name in found[subject]] for name in ranked}
+    tells: dict[str, list[Subject]] = {name: [] for name in ranked}
+    for subject in taken:
+        for name in dict.fromkeys(found[subject]):
+            tells[name].append(subject)
     return Evidence(direction.forecast(), tells)
 
 
