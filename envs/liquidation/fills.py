@@ -150,11 +150,14 @@ def _best_exponent(solved: Callable[[float], tuple[Array, Array, Array]]) -> flo
 
 
 def _errors(slopes: Array, residuals: Array, groups: Array) -> list[float]:
-    """Sandwich errors, from the slopes of each fill's cost in the parameters, `(fills, parameters)`."""
+    """From how far the fit moves without each group. `slopes` are the costs', `(fills, parameters)`."""
     sizes = np.linalg.norm(slopes, axis=0)
     if not sizes.all() or np.linalg.matrix_rank(slopes / sizes) < slopes.shape[1]:
         raise ValueError("the fills are too alike in their share of the volume to tell spread from impact")
     count = groups.max() + 1
-    pulls = np.array([np.bincount(groups, slope * residuals) for slope in slopes.T])
-    influence = np.linalg.solve(slopes.T @ slopes, pulls)
-    return np.sqrt(np.square(influence).sum(axis=1) * count / (count - 1)).tolist()
+    pulls = np.zeros((count, slopes.shape[1], 1))
+    np.add.at(pulls[:, :, 0], groups, slopes * residuals[:, None])
+    weights = np.zeros((count, slopes.shape[1], slopes.shape[1]))
+    np.add.at(weights, groups, slopes[:, :, None] * slopes[:, None, :])
+    moves = np.linalg.pinv(weights.sum(axis=0) - weights, hermitian=True) @ pulls
+    return np.sqrt(np.square(moves[:, :, 0]).sum(axis=0) * (count - 1) / count).tolist()

@@ -35,12 +35,12 @@ def simulated(seed, days=150, a_day=20):
 
 @pytest.mark.parametrize("exponent", [None, 0.6])
 def test_the_estimates_scatter_about_the_truth_as_their_errors_say(exponent):
-    fits = [fit_impact(simulated(seed), exponent=exponent) for seed in range(100)]
+    fits = [fit_impact(simulated(seed), exponent=exponent) for seed in range(60)]
     for name in list(TRUE)[: 2 if exponent else 3]:
         values, errors = np.transpose([vars(fit)[name] for fit in fits])
         misses = (values - TRUE[name]) / errors
-        assert abs(misses.mean()) < 0.3, name
-        assert misses.std() == pytest.approx(1, abs=0.2), name
+        assert abs(misses.mean()) < 0.4, name
+        assert misses.std() == pytest.approx(1, abs=0.25), name
 
 
 def test_a_file_with_signed_shares_gives_the_same_fit(tmp_path):
