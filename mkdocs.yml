@@ -53,6 +53,7 @@ nav:
       - tutorials/updates.md
   - Selling:
       - liquidation.md
+      - any-order.md
       - order-book.md
       - order-book-data.md
   - Hedging:
@@ -87,6 +88,7 @@ nav:
       - results.md
       - results/presets.md
       - results/pathwise.md
+      - results/orders.md
       - results/hedging.md
       - results/stocks.md
       - results/signals.md
