@@ -99,9 +99,17 @@ def _almgren_chriss(task: Liquidation, orders: Orders, order: Order) -> Array:
     friction = (frictions * order.is_open).sum(axis=0, keepdims=True) / steps
     linear = friction * (order.shares / steps) ** (config.impact_exponent - 1) * step_days
     net = np.maximum(linear - config.permanent_impact * step_days / 2, _LEAST_IMPACT)
-    aversion = task.penalty * tape.get(AVERSION, 1.0)
+    aversion = _variance_penalty(task) * tape.get(AVERSION, 1.0)
     hurry = steps * hurry_a_step(aversion, task.volatility * level, net, step_days)
     return orders.towards_benchmark(order.time_left, hurry)
+
+
+def _variance_penalty(task: Liquidation) -> float:
+    """The charge on variance that comes nearest to the task's objective."""
+    objective = task.config.objective
+    if not objective.terminal:
+        return task.penalty
+    return task.config.risk_aversion / 2 if objective.kind == "entropic" else 1 / task.cost_unit
 
 
 def _obizhaeva_wang(task: Liquidation, order: Order) -> Array:

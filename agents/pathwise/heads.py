@@ -14,6 +14,7 @@ from pydantic import Field
 from ...envs import Hedging, Liquidation, Task
 from ...envs.core.rules import Number
 from ...envs.core.tape import Array
+from ...envs.markets import Mirrored
 from ...storage.envelope import Record
 
 Seen = Mapping[str, Number]
@@ -143,6 +144,8 @@ class Planned(Record):
     """Whether it shifts the odds of the share of the order to have left, or else of the share to trade."""
     capped: bool
     """Whether a participation cap sets a least trade, so as to finish in time."""
+    alike: tuple[str, ...] = ()
+    """Terms on which the best shift does not depend, and which would only add noise."""
 
     @property
     def outputs(self) -> int:
@@ -159,7 +162,7 @@ class Planned(Record):
     @property
     def unseen(self) -> Sequence[str]:
         """The plan, and the terms that other observations sum up."""
-        return ("pace", "start", "end", "participation_cap", "urgency", "risk_aversion")
+        return ("pace", "start", "end", "participation_cap", "urgency", "risk_aversion", *self.alike)
 
     def first_levels(self, held: Array) -> Array:
         return np.zeros((1, held.shape[1] - 1))
@@ -281,8 +284,17 @@ def head_for(task: Task, seen: Seen) -> Head:
 @head_for.register
 def _pace(task: Liquidation, seen: Seen) -> Head:
     if task.orders:
-        return Planned(tracks=task.config.benchmark == "vwap", capped=task.config.capped)
+        return Planned(tracks=task.config.benchmark == "vwap", capped=task.config.capped, alike=_alike(task))
     return Pace(last_step=1.5 / task.clock.steps)
+
+
+def _alike(task: Liquidation) -> tuple[str, ...]:
+    """Where prices have no direction, the side is one; and so is the size, if all impact is temporary."""
+    if type(task.market) is not Mirrored:  # a subclass keeps what signals predict
+        return ()
+    if task.config.permanent_impact or task.config.transient_impact:
+        return ("side",)
+    return ("side", "shares", "order_share")
 
 
 @head_for.register

@@ -38,6 +38,7 @@ _NEAR_50 = (20, 125)  # first prices that the defaults of those settings suit
 _USUAL_PARTICIPATION = 0.1  # assumed where the market gives volume but no forecast of it
 _ROUNDING = 1e-9  # of the order
 _FORBIDDEN = 1e12  # cost units, for a trade the wrong way
+_ORDERS_THRIFT = 2  # their tapes have some forty columns, and the samples that validate stay in memory
 _BENCHMARKS = {"arrival": "the arrival price", "vwap": "VWAP", "close": "the close"}
 
 
@@ -113,6 +114,7 @@ class Liquidation(Task[LiquidationConfig]):
         plain = self._plain_declaration()
         if not self.orders:
             return plain
+        self.thrift = _ORDERS_THRIFT
         return replace(
             plain,
             rules=order_rules.ORDER_RULES,

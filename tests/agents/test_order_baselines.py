@@ -9,6 +9,7 @@ from qdesk.envs import Liquidation
 from qdesk.envs.rollout import Episodes
 
 WINDOW = {"start": 0.2, "end": 0.7}
+LINEAR = {"impact_scale": "volume", "temporary_impact": 1}
 DRAW = {"shares": [2e5, 1e6], "side": ["sell", "buy"], "start": [0, 0.2], "end": [0.7, 1]}
 
 
@@ -38,7 +39,7 @@ def test_tracking_the_close_reverses_that_schedule():
 def test_simple_rules_keep_to_the_window():
     curve = np.arange(1.0, 11)
     market = {"kind": "volume", "curve": curve.tolist(), "noise": 0}
-    task = Liquidation(steps=10, order_share=0.1, market=market, transient_impact=1e-7, **WINDOW)
+    task = Liquidation(steps=10, order_share=0.1, market=market, transient_impact=1e-7, **WINDOW, **LINEAR)
     rules = baselines(task)
     inside = (curve > 2) & (curve < 8)
     refill = 1 - np.exp(-0.1)
@@ -74,6 +75,6 @@ def test_only_a_pinned_whole_order_has_an_optimum():
 
 
 def test_hindsight_takes_one_share_of_every_slice_in_the_window():
-    task = Liquidation(steps=10, order_share=0.1, objective="cost", **WINDOW)
+    task = Liquidation(steps=10, order_share=0.1, objective="cost", **WINDOW, **LINEAR)
     volume = task.sample(2, np.random.default_rng(0))["volume"][2:7, 0]
     assert trades(task, hindsight(task).rule)[2:7] == pytest.approx(5e5 * volume / volume.sum())

@@ -10,6 +10,7 @@ from ....envs.core.draws import term_column
 from ....envs.core.tape import Array, Tape, full
 from ....envs.liquidation.measures import BASIS_POINTS
 from ....envs.liquidation.order import Order
+from ....envs.liquidation.orders import daily_volume
 from ....envs.markets import observed_columns
 from ....envs.markets.replayed.paths import impact_level
 from ...kit.acting import Acting, Decision, Moment, Question
@@ -171,6 +172,9 @@ def _in_words(moment: OrderMoment, slices: list[Slice], cost_bps: float) -> list
     order = moment.order
     first = order.first.item()
     terms = f"{moment.side} {figure(moment.posed.shares)} shares"
+    if moment.task.config.sized_by_volume:
+        day = daily_volume(moment.task.clock, moment.tape).item() / moment.desk.share_scale
+        terms += f" ({100 * moment.posed.shares / day:.3g}% of the {figure(round(day))} expected in a day)"
     if moment.options.order or moment.task.orders:
         terms += f" from {moment.desk.when(first)} to {moment.desk.when(order.end.item())}"
     if "urgency" in moment.task.draws:

@@ -1,6 +1,5 @@
 """Orders whose terms belong to the episode, against a cash ledger and closed forms written here."""
 
-import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -107,15 +106,17 @@ def test_no_observation_knows_the_volume_of_its_own_slice():
 
 
 def test_the_variance_against_vwap_is_that_of_the_cost():
-    task = Liquidation(steps=STEPS, order_share=0.05, benchmark="vwap", start=0.2, end=0.9)
+    task = Liquidation(
+        steps=STEPS, order_share=0.05, benchmark="vwap", start=0.2, end=0.9, participation_cap=1
+    )
     outcome = Episodes(task, 40_000, 0).play(lambda tape, t, held: held * 0.7)
     timing = outcome.cost - outcome.trading_cost
     assert timing.var() == pytest.approx(outcome.squared_pnl.mean(), rel=0.03)
 
 
 def test_a_pinned_order_pays_what_the_constant_one_does():
-    shared = {"steps": STEPS, "market": "volume"}
-    terms = {"shares": 4e5, "side": "buy", "participation_cap": 0.03, "risk_aversion": 2e-6}
+    shared = {"steps": STEPS, "lot_size": 1000}
+    terms = {"shares": 4e5, "side": "buy", "risk_aversion": 2e-6}
     draw = {name: [value] for name, value in terms.items()} | {"side": ["sell", "buy"]}
     drawn = Episodes(Liquidation(**shared, draw=draw, pin={"side": "buy"}), 50, 0)
     constant = Episodes(Liquidation(**shared, **terms), 50, 0)
@@ -168,7 +169,7 @@ def test_mirror_images_get_one_order():
 
 def test_the_objective_may_name_the_benchmark():
     for settings in ({"objective": "vwap"}, {"benchmark": "vwap", "risk_aversion": 0}):
-        task = gym.make("qdesk/Liquidation-v0", **settings).unwrapped.task
+        task = Liquidation(**settings)
         assert task.objective_in_words.startswith("expected cost against VWAP + ")
         assert task.replace(steps=5).config.is_urgency_relative
 
