@@ -6,7 +6,7 @@ from scipy.integrate import quad
 from scipy.stats import norm
 
 from qdesk.agents import baselines, hindsight, optimum, tune_baselines
-from qdesk.envs import Hedging, Liquidation
+from qdesk.envs import Hedging, Liquidation, formula
 from qdesk.envs.core.objectives import OBJECTIVES, Measure
 from qdesk.envs.rollout import Episodes
 
@@ -158,6 +158,7 @@ def test_induction_with_a_push_agrees_with_obizhaeva_and_wang():
     assert left / 1e6 == pytest.approx(1 - trades.cumsum(), abs=0.004)
 
 
+@formula
 def exponential(cost, anchors):
     return np.exp(anchors.risk_aversion * cost)
 
