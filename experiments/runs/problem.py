@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from pydantic import Field
 
-from ...agents import AGENTS, Agent, ModelFree, Pathwise, baselines, tune_baselines
+from ...agents import AGENTS, Agent, FittedQ, ModelFree, Pathwise, baselines, tune_baselines
 from ...agents.baselines.tuning import Tuned
 from ...agents.streams import TUNING, sample_size, stream
 from ...agents.tabular.learner import Tabular
@@ -26,7 +26,7 @@ from ..features.state import FittedState, fit_state
 from ..kit.kit import Kit
 from ..sources.protocol import SPANS, About, HasFeatures, HasGroups, Past, Setup, Span
 from .config import RunConfig
-from .signals import keeping_direction, table_bins
+from .signals import idle_signals, keeping_direction, table_bins
 from .twin import hiding, settings_without
 
 TUNING_STEPS = 300_000  # of training episodes, on which the baselines are tuned
@@ -145,6 +145,8 @@ class Problem:
         if issubclass(learner, Tabular):
             bins = table_bins(self.evidence, self.regimes)
             settings["bins"] = bins | settings.get("bins", {})
+        if issubclass(learner, FittedQ) and (idle := idle_signals(self.evidence)):
+            settings.setdefault("ignore", [*learner().settings.ignore, *idle])
         return learner(seed=self.config.seed, **settings_without(settings, self.hidden))
 
     def with_agents_actions(self) -> "Problem":

@@ -49,6 +49,11 @@ def table_bins(evidence: Evidence, regimes: int | None) -> dict[str, Bins | int]
     return bins
 
 
+def idle_signals(evidence: Evidence) -> list[str]:
+    """Those that tell nothing. A network could only memorise the training span through them."""
+    return [name for name, subjects in evidence.tells.items() if not subjects]
+
+
 def signal_summaries(features: FittedFeatures, evidence: Evidence) -> dict[str, Signal]:
     """What an evaluation says of each signal, by the user's name for it."""
     summaries: dict[str, Signal] = {}

@@ -70,6 +70,13 @@ def test_a_planted_signal_is_used_and_the_twin_shows_it(run):
     assert evaluate(run)["twin"] == result["twin"]
 
 
+def test_noise_changes_no_decision(run):
+    obs, _ = run.make_vec(50).reset(seed=0)
+    shaken = obs.copy()
+    shaken[:, run.agent.observation_names.index(HOSTILE)] += 3
+    np.testing.assert_array_equal(run.agent.predict(shaken)[0], run.agent.predict(obs)[0])
+
+
 def test_the_twin_is_the_run_without_features(run, config):
     plain = config.to_dict() | {"features": False, "twin": False}
     plain["data"]["columns"] = []
