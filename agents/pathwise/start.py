@@ -95,8 +95,9 @@ def _steadiest(spans: Sequence[Episodes], tuned: Tuned) -> PolicyLike:
     names = [name for name in rules[0] if all(name in each for each in rules)]
     if not names:
         return _hold_still
+    scorers = [cast(Callable[[PolicyLike], float], scorer(span)) for span in spans]
     scores = np.array(
-        [[scorer(span)(each[name]) for name in names] for span, each in zip(spans, rules, strict=True)]
+        [[score(each[name]) for name in names] for score, each in zip(scorers, rules, strict=True)]
     )
     behind = scores - scores.min(axis=1, keepdims=True)
     return rules[0][names[behind.max(axis=0).argmin()]]
