@@ -48,16 +48,15 @@ def clean_bars(
 ) -> dict[str, CleanBars]:
     """Each stock is cleaned alone. See `load_stocks`."""
     calendars = read_calendars(read, config, trained)
-    limits = config.model_dump(include=CLEANING_KEYWORDS, exclude_defaults=True)
+    limits = config.model_dump(include=CLEANING_KEYWORDS - {"keep", "broken"}, exclude_defaults=True)
     real = _days_of_each(config.keep, "keep", read.bars)
     false = _days_of_each(config.broken, "broken", read.bars)
 
     def clean(symbol: str) -> CleanBars:
         calendar = calendars[symbol]
-        cleaning = limits | {"keep": real[symbol], "broken": false[symbol]}
         bars = read.bars[symbol] if as_stamped else calendar.attach(read.bars[symbol])
         try:
-            bars, report = preprocessing.clean_prices(bars, **cleaning)
+            bars, report = preprocessing.clean_prices(bars, keep=real[symbol], broken=false[symbol], **limits)
         except ValueError as error:
             if len(read.bars) == 1:
                 raise

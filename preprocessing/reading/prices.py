@@ -70,7 +70,7 @@ def price_readers(path: Path, keywords: PriceKeywords) -> Mapping[str | None, Re
     if keywords.symbol:
         symbol = keywords.symbol if isinstance(keywords.symbol, str) else keywords.symbol[-1]
         return {symbol: partial(_one_stock, table, keywords)}
-    filled = set(cells.names_where(cells.filled.any(axis=0)))
+    filled = set(cells.names_where(cells.filled.sum(axis=0) > 0))
     priced = [name for name in numeric if name in filled]
     if not keywords.close and not Names(names).every(SYMBOL) and (wide := stock_columns(names, priced)):
         return {

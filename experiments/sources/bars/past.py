@@ -116,8 +116,8 @@ class BarPast:
     def regime_history(self) -> RegimeHistory | None:
         if "regime" not in self.table:
             return None
-        times = self.table.index
-        starts: dict[Span, pd.Timestamp] = {span: times[self.spans[span].start] for span in SPANS}
+        times = self.table.index[[self.spans[span].start for span in SPANS]]
+        starts: dict[Span, pd.Timestamp] = dict(zip(SPANS, times, strict=True))
         typical = self.of(self.scales.typical)
         return RegimeHistory(typical["price"], typical["regime"], starts)
 

@@ -105,7 +105,7 @@ class Market:
         table = table[sorted({MEASURE_BEHIND.get(name, name) for name in self.recent.names})]
         times = times_of(table)
         places = self.timeline.times.searchsorted(times, side="right") - 1
-        counted = np.ones(len(times), bool) if stock.ready is None else np.asarray(times >= stock.ready)
+        counted = np.arange(len(times)) >= (times.searchsorted(stock.ready) if stock.ready else 0)
         return _Measures(table, places, counted)
 
 
@@ -117,8 +117,8 @@ def _own_measures(dataset: Dataset, usual: Usual, step_bars: int) -> pd.DataFram
     minutes = _minutes(dataset, bars)
     size = np.interp(minutes, usual.minutes, usual.move)
     moves = _step_returns(dataset.bars, regular, step_bars)[regular]
-    table = {"last_move": moves / np.where(size > 0, size, np.nan)}
-    table["last_move_size"] = table["last_move"].abs()
+    last_move = moves.div(np.where(size > 0, size, np.nan))
+    table: dict[str, pd.Series | np.ndarray] = {"last_move": last_move, "last_move_size": last_move.abs()}
     if "volume" in bars and not dataset.intraday:
         expected = bars["volume"].rolling(USUAL_VOLUME_BARS).mean().shift(step_bars)
         table["last_volume_surprise"] = _log_ratio(bars["volume"].rolling(step_bars).mean(), expected)

@@ -19,7 +19,7 @@ def quoted_moment(setup: Setup[BarRecipe, QuotedPast], question: Question) -> Mo
     """The run's book, opened `question.step` steps before the last day of `question.data`."""
     task = setup.task
     past = setup.past
-    path = question.data and one_path(question.data)
+    path = one_path(question.data) if question.data else None
     assert isinstance(task, Hedging)
     assert past
     if path is None:
