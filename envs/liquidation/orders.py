@@ -16,6 +16,7 @@ from .schedules import hurried
 
 _USUAL_STRAYING = {"arrival": 1 / 3, "close": 1 / 3, "vwap": 0.05**2}
 """The mean square of the share of an order by which the volume profile strays from each benchmark."""
+_LEAST_VARIANCE = 0.01  # of an average step's; bars with no open give a first step that never moves
 _NO_ROOM = 1e-9
 """Shares: what stands for none where it divides."""
 
@@ -181,7 +182,8 @@ class Orders:
         return self._move(tape) ** 2 * tape.get("variance_share", 1 / self.clock.steps)
 
     def _window_variance(self, order: Order) -> Array:
-        return (self._expected_squares(order.tape) * order.is_open).sum(axis=0, keepdims=True)
+        variance = (self._expected_squares(order.tape) * order.is_open).sum(axis=0, keepdims=True)
+        return np.maximum(variance, _LEAST_VARIANCE * self._move(order.tape) ** 2 / self.clock.steps)
 
     def _usual_variance(self, order: Order) -> Array:
         """Of the order's cost against its benchmark, if it has no hurry."""
