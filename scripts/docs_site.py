@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.plugins import event_priority
 from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -15,7 +16,8 @@ OUTSIDE_PAGES = {"index.md": ROOT / "README.md", "changelog.md": ROOT / "CHANGEL
 LINK = re.compile(r"(?<=\]\()[^)#:]+(?=[)#])")
 
 
-def on_pre_build(config: MkDocsConfig) -> None:
+@event_priority(100)  # before mkdocstrings looks for them
+def on_config(config: MkDocsConfig) -> None:
     """Copy each package to its place in the namespace, since mkdocstrings goes by the names of folders."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     shutil.rmtree(PACKAGES, ignore_errors=True)
