@@ -5,7 +5,6 @@ instructions, are exact to about 1e-15, and round alike on every processor.
 """
 
 import math
-from decimal import Context, Decimal
 
 import numpy as np
 
@@ -38,33 +37,6 @@ _ROUNDER = 1.5 * 2.0**_FRACTION_BITS
 _EXPONENT_BIAS = 1023
 _BITS_OF_ROOT_HALF = bits_of(0.5**0.5)
 
-_PART_BITS = 7
-_PARTS = 2**_PART_BITS
-_FITTED_SERIES = tuple(
-    map(
-        float.fromhex,
-        ("1.ffffffffffdbdp-2", "1.555555555543cp-3", "1.55555cf172b91p-5", "1.1111167a4d017p-7"),
-    )
-)
-"""Of (e^r - 1 - r) / r^2 over one part of a doubling, as Arm's Optimized Routines fit it."""
-_LARGEST_EXPONENT = 708.0
-"""Beyond it, either way, e^x is taken as infinite or as zero."""
-
-
-def _parts_of_a_doubling() -> tuple[np.ndarray, np.ndarray]:
-    """2^(k / _PARTS) for each k: its bits, less k in the bits below the exponent; and its relative error."""
-    exact = Context(prec=50)
-    ratio = exact.power(2, Decimal(1 / _PARTS))
-    powers = [exact.power(ratio, k) for k in range(_PARTS)]
-    rounded = np.array(powers, float)
-    errors = [exact.subtract(exact.divide(power, Decimal(float(power))), 1) for power in powers]
-    return rounded.view(np.int64) - (np.arange(_PARTS) << _FRACTION_BITS - _PART_BITS), np.array(
-        errors, float
-    )
-
-
-_PART_POWERS, _PART_ERRORS = _parts_of_a_doubling()
-
 
 @formula
 def exp(x: float) -> float:
@@ -74,25 +46,6 @@ def exp(x: float) -> float:
     rest = multiply_add(doublings, -_LOG_2_TAIL, multiply_add(doublings, -_LOG_2_HEAD, x))
     power_of_two = from_bits(bits_of(shifted) << _FRACTION_BITS)
     return power_of_two * multiply_add(rest, polynomial(rest, _EXP_SERIES), 1.0)
-
-
-@formula
-def library_exp(x: float) -> float:
-    """e^x, rounded just as glibc rounds it. A seed's prices depend on every bit of it.
-
-    It is slower than `exp`, since it looks up 2^(k / 128), but a third of the time of a call to the library.
-    """
-    shifted = multiply_add(x, _PARTS / _LOG_2, _ROUNDER)
-    parts = shifted - _ROUNDER
-    rest = multiply_add(parts, -_LOG_2_TAIL / _PARTS, multiply_add(parts, -_LOG_2_HEAD / _PARTS, x))
-    part = bits_of(shifted) & (_PARTS - 1)
-    power = from_bits(_PART_POWERS[part] + (bits_of(shifted) << _FRACTION_BITS - _PART_BITS))
-    square = rest * rest
-    second, third, fourth, fifth = _FITTED_SERIES
-    growth = multiply_add(square, multiply_add(rest, third, second), _PART_ERRORS[part] + rest)
-    growth = multiply_add(square * square, multiply_add(rest, fifth, fourth), growth)
-    extreme = math.inf if x > 0 else 0.0
-    return extreme if abs(x) > _LARGEST_EXPONENT else multiply_add(power, growth, power)
 
 
 @formula

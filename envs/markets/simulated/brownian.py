@@ -9,7 +9,6 @@ from pydantic import Field
 from ...core.compiled import disjoint_kernel
 from ...core.config import Config
 from ...core.tape import Array, Clock, Numbers, Tape, constant
-from ...instruments.elementary import library_exp
 from .stream import Stream, drawing, normal
 
 RUIN = math.log(1e-30)
@@ -73,14 +72,11 @@ def _accumulate(moves: Array, total: Array) -> None:
 def compound(spot: float, log_return: Array, least: float = RUIN) -> Array:
     """Prices from their log returns since the start, which may be overwritten. None counts below `least`."""
     price = np.ascontiguousarray(log_return)
-    _compound(price.reshape(-1), float(spot), least)
+    if least > -math.inf:
+        np.maximum(price, least, out=price)
+    np.exp(price, out=price)
+    price *= spot
     return price
-
-
-@disjoint_kernel
-def _compound(values: Array, spot: float, least: float) -> None:
-    for i in range(len(values)):
-        values[i] = library_exp(least if values[i] < least else values[i]) * spot
 
 
 def lognormal_moments(price: Array, growth: Numbers, variance: Numbers) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from ...core.rules import Number
 from ...core.tape import Array, Clock, Numbers, Tape
 from ...instruments import European, Quote
 from ...instruments.black_scholes import log_ratio
-from ...instruments.elementary import library_exp, log
+from ...instruments.elementary import log
 from ...instruments.elementwise import Elementwise
 from .brownian import RUIN, compound
 from .stream import Stream, drawing, normal
@@ -176,11 +176,11 @@ def _substep(scheme: _Scheme, log_return: Array, volatility: Array, shocks: Arra
     for i in range(len(log_return)):
         deviation = volatility[i] * scheme.root_years
         if scheme.leverage:
-            deviation *= library_exp(scheme.leverage * max(log_return[i], RUIN))
+            deviation *= math.exp(scheme.leverage * max(log_return[i], RUIN))
             deviation = min(deviation, _WILDEST_SUBSTEP)
         log_return[i] = log_return[i] + scheme.trend + deviation * (shocks[0, i] - deviation / 2)
         volatility_shock = scheme.correlation * shocks[0, i] + scheme.independence * shocks[1, i]
-        volatility[i] *= library_exp(scheme.jolt * (volatility_shock - scheme.jolt / 2))
+        volatility[i] *= math.exp(scheme.jolt * (volatility_shock - scheme.jolt / 2))
 
 
 @formula

@@ -1,14 +1,11 @@
 """The vector formulas for exp and log, and the loop that runs formulas over arrays."""
 
-import math
-import platform
-
 import numpy as np
 import pytest
 
 from qdesk.envs.core.compiled import formula
 from qdesk.envs.instruments.black_scholes import european, log_ratio
-from qdesk.envs.instruments.elementary import exp, library_exp
+from qdesk.envs.instruments.elementary import exp
 from qdesk.envs.instruments.elementwise import Elementwise
 
 
@@ -20,20 +17,6 @@ def exponential(given):
 def test_exp_is_exact_to_rounding():
     x = np.r_[np.linspace(-708, 708, 100_001), np.linspace(-1, 1, 100_001)]
     np.testing.assert_allclose(Elementwise(exponential, outputs=1)((x,))[0], np.exp(x), rtol=1e-15)
-
-
-@formula
-def library_exponential(given):
-    return (library_exp(given[0]),)
-
-
-def test_the_exp_of_prices_rounds_as_the_c_library_does():
-    x = np.random.default_rng(0).normal(size=(3, 20_000)) * [[0.01], [1], [100]]
-    ours = Elementwise(library_exponential, outputs=1)
-    last_bits = 0 if platform.libc_ver()[0] == "glibc" else 1
-    np.testing.assert_array_max_ulp(ours((x,))[0], np.vectorize(math.exp)(x), last_bits)
-    extremes = np.array([-np.inf, -800, 0, 800, np.inf, np.nan])
-    np.testing.assert_array_equal(ours((extremes,))[0], [0, 0, 1, np.inf, np.inf, np.nan])
 
 
 def test_log_is_exact_to_rounding():
