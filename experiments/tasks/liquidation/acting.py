@@ -21,6 +21,9 @@ from .posing import Desk, Posed, pose_order
 from .slices import in_lots, whole_lots, write_slices
 from .ticket import OrderOptions
 
+_VOLUME_SURPRISES = ("volume_surprise", "recent_step_surprise", "recent_lead_surprise")
+"""The endings of the observed columns that measure volume against its forecast."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class OrderMoment(Moment[Liquidation]):
@@ -94,6 +97,8 @@ class OrderActing(Acting[Liquidation, OrderOptions]):
         if moment.order.cap is not None:
             lines = answer["assumed"] if answer["can_finish"] else answer["warnings"]
             lines.append(_cap_in_words(moment, float(allowed.sum()), can_finish=answer["can_finish"]))
+        if moment.options.order and moment.options.order.done is None and not moment.posed.left:
+            answer["warnings"].append("By --position the order is finished. If it is new, add done=0 to it.")
         if moment.options.out:
             write_slices(moment.options.out, answer["slices"])
             answer["assumed"].append(f"Slices saved in {moment.options.out}")
@@ -108,7 +113,7 @@ def _as_expected(moment: Moment[Liquidation], *, knows_volume: bool) -> Tape:
     is_past = steps < (moment.step if knows_volume else 0)
     tape["volume"] = np.where(is_past, tape["volume"], tape["expected_volume"])
     for name in observed_columns(moment.task.market):
-        if name.endswith("volume_surprise"):
+        if name.endswith(_VOLUME_SURPRISES):
             tape[name] = np.where(steps <= moment.step, tape[name], 0.0)
     return tape
 

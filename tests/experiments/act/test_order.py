@@ -120,6 +120,12 @@ def test_a_later_order_waits_and_keeps_inside_its_times(run, newcomer):
     assert answer["schedule"] == [0] * 7 + [300] * 3 + [0] * 8
 
 
+def test_a_sale_from_no_position_must_say_that_it_is_new(run, newcomer):
+    asked = {"data": newcomer[0], "policy": "twap"}
+    assert "add done=0" in act(run, 0, order="shares=900,side=sell", **asked)["warnings"][0]
+    assert act(run, 0, order="shares=900,side=sell,done=0", **asked)["position"] == -50
+
+
 def test_the_command_writes_the_slices_and_replaces_nothing_else(run, newcomer, qdesk, tmp_path):
     command = ["act", run.folder, "--data", newcomer[0], "--position", 20_000, "--order", ORDER]
     for _ in range(2):
