@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, ModelWrapValidatorHandler, model_validator
 
-from ..core.draws import Drawable
+from ..core.draws import Draw, Drawable
 from ..core.task_config import Amount, Days, RiskAversion, TaskConfig
 from ..markets import ArithmeticBrownian
 from .draws import DRAWABLE, OrderDraws
@@ -82,7 +82,7 @@ class LiquidationConfig(TaskConfig):
     @property
     def draws(self) -> OrderDraws:
         """A constant urgency counts as drawn, since the risk aversion that it comes to varies by episode."""
-        urgency = {"urgency": [self.urgency or 0.0]} if self.is_urgency_relative else {}
+        urgency: dict[str, Draw] = {"urgency": [self.urgency or 0.0]} if self.is_urgency_relative else {}
         constants = {"order_share": 0.0, "participation_cap": 1.0}
         constants |= self.given("start", "end", "order_share", "participation_cap")
         return OrderDraws(urgency | self.draw, self.pin, constants, self.days)

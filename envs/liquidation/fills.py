@@ -141,12 +141,12 @@ def _checked_exponent(exponent: float) -> float:
 
 
 def _best_exponent(solved: Callable[[float], tuple[Array, Array, Array]]) -> float:
-    from scipy.optimize import minimize_scalar
+    from scipy.optimize import fminbound
 
-    found = minimize_scalar(lambda power: np.square(solved(power)[2]).sum(), bounds=_EXPONENTS)
-    if np.abs(np.subtract(_EXPONENTS, found.x)).min() < _AT_A_BOUND:
+    best, *_ = fminbound(lambda power: np.square(solved(power)[2]).sum(), *_EXPONENTS, full_output=True)
+    if np.abs(np.subtract(_EXPONENTS, best)).min() < _AT_A_BOUND:
         raise ValueError("these fills do not tell the exponent; give one, such as exponent=0.5")
-    return float(found.x)
+    return float(best)
 
 
 def _errors(slopes: Array, residuals: Array, groups: Array) -> list[float]:

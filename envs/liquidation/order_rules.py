@@ -90,16 +90,16 @@ def _revise(
 
 @formula
 def step(terms: Terms, state: State, now: Row, then: Row, target: PerInstrument) -> Move:
-    """`terms` are those of a sale, whose P&L is then taken against the benchmark and given its side."""
-    sale = rules.step(terms, state, now, then, target)
-    pnl = now.side * (sale.pnl - now.shares * (then.mark - now.mark))
+    """P&L is taken against the benchmark. The size and side in `terms` are not read."""
+    filled, trading_cost = rules.fill(terms, state, now, target)
+    pnl = now.side * (target[0] * (then.price - now.price) - now.shares * (then.mark - now.mark))
 
     done = now.shares - target[0]
     due = now.shares * now.fixed
     overlap, correction = _revise(state.overlap, now.squared_move * done * due, now.revision, now.revised)
     variance = state.variance + correction + now.squared_move * (done - due) * (done - due)
-    after = State(target, sale.state.push, sale.state.past_cap, variance, overlap, state.to_buy)
-    return Move(after, sale.trading_cost, pnl)
+    after = State(target, filled.push, filled.past_cap, variance, overlap, state.to_buy)
+    return Move(after, trading_cost, pnl)
 
 
 @formula

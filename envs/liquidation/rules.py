@@ -1,6 +1,6 @@
 """Fills, impact and P&L of liquidation. The one position is the inventory: the shares still to trade."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -58,6 +58,28 @@ class Observation(NamedTuple):
     impact: Number
 
 
+class Book(Protocol):
+    """What a fill reads of a `State`, here or in `order_rules.py`."""
+
+    @property
+    def held(self) -> PerInstrument: ...
+    @property
+    def push(self) -> Number: ...
+    @property
+    def past_cap(self) -> Number: ...
+
+
+class Depth(Protocol):
+    """Likewise of a `Row`."""
+
+    @property
+    def price(self) -> Number: ...
+    @property
+    def friction(self) -> Number: ...
+    @property
+    def allowance(self) -> Number: ...
+
+
 @formula
 def start(terms: Terms, arrival: Row) -> State:
     return State((terms.shares,), 0.0, 0.0)
@@ -71,7 +93,7 @@ def paced(inventory: Number, pace: Number, steps_left: Number) -> Number:
 
 @formula
 def from_levels(
-    terms: Terms, state: State, now: Row, steps_left: float, pace: PerInstrument
+    terms: Terms, state: Book, now: Depth, steps_left: float, pace: PerInstrument
 ) -> PerInstrument:
     return (paced(state.held[0], pace[0], steps_left) if steps_left > 1 else 0.0,)
 
@@ -84,7 +106,9 @@ def from_shares(
 
 
 @formula
-def restrict(terms: Terms, state: State, now: Row, steps_left: float, target: PerInstrument) -> PerInstrument:
+def restrict(
+    terms: Terms, state: Book, now: Depth, steps_left: float, target: PerInstrument
+) -> PerInstrument:
     """Trade one way only, in whole lots and within the cap; but leave nothing after the last step."""
     inventory = state.held[0]
     left = min(target[0], inventory)
@@ -103,7 +127,8 @@ def _temporary(traded: Number, power: float | None, square_root: bool | None) ->
 
 
 @formula
-def step(terms: Terms, state: State, now: Row, then: Row, target: PerInstrument) -> Move:
+def fill(terms: Terms, state: Book, now: Depth, target: PerInstrument) -> tuple[State, Number]:
+    """The state after trading to `target`, and what the trade cost."""
     left = target[0]
     traded = state.held[0] - left
     past_cap = positive_part(traded - now.allowance)
@@ -118,8 +143,13 @@ def step(terms: Terms, state: State, now: Row, then: Row, target: PerInstrument)
     trading_cost = spread_and_fees + markdown + discount + temporary + transient
 
     push = (state.push + terms.transient * on_market) * terms.decay
-    pnl = terms.side * left * (then.price - now.price)
-    return Move(State(target, push, state.past_cap + past_cap), trading_cost, pnl)
+    return State(target, push, state.past_cap + past_cap), trading_cost
+
+
+@formula
+def step(terms: Terms, state: State, now: Row, then: Row, target: PerInstrument) -> Move:
+    after, trading_cost = fill(terms, state, now, target)
+    return Move(after, trading_cost, terms.side * target[0] * (then.price - now.price))
 
 
 @formula

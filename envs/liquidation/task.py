@@ -118,7 +118,6 @@ class Liquidation(Task[LiquidationConfig]):
         return replace(
             plain,
             rules=order_rules.ORDER_RULES,
-            terms=self._terms()._replace(side=1.0),
             row=self.orders.row,
             observation=order_rules.Observation(
                 *plain.observation, cap_use="cap_use" if self.config.capped else None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ....envs import Liquidation
@@ -32,7 +31,7 @@ class Desk(NamedTuple):
 
     tape: Tape
     step: int
-    edges: Sequence[pd.Timestamp] | None
+    edges: pd.DatetimeIndex | None
     share_scale: float
     position: float
 
