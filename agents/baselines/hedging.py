@@ -77,8 +77,9 @@ def tune_hedging(task: Hedging, training: Episodes) -> Tuned:
         tuned = {"band": _tune_band(task, loss)}
     if task.config.cost_rate:
         unit = task.cost_unit
-        with family_loss(training, lambda log: whalley_wilmott(task, math.exp(log) / unit)) as loss:
-            tuned["whalley-wilmott"] = [math.exp(best_number(loss, _LOG_AVERSIONS)) / unit]
+        with family_loss(training, lambda log: whalley_wilmott(task, math.exp(log.item()) / unit)) as loss:
+            log_aversion = best_number(lambda log: loss(np.array(log)), _LOG_AVERSIONS)
+        tuned["whalley-wilmott"] = [math.exp(log_aversion) / unit]
     if task.config.hedge_option:
         with family_loss(training, lambda shape: option_band(task, OptionBandShape(*shape))) as loss:
             tuned["option-band"] = best_vector(

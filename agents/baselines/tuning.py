@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from ...envs.core.batch import Batch
 from ...envs.core.cores import Share, in_processes
 from ...envs.core.tape import Array
 from ...envs.rollout import Episodes, Outcome, Rule
-
-Parameters = TypeVar("Parameters")
 
 Tuned = dict[str, list[float]]
 """Each tuned rule's parameters by its name, as a run stores them."""
@@ -36,9 +34,7 @@ def scorer(training: Episodes) -> Callable[[Rule], float]:
 
 
 @contextmanager
-def family_loss(
-    training: Episodes, family: Callable[[Parameters], Rule]
-) -> Iterator[Callable[[Parameters], float]]:
+def family_loss(training: Episodes, family: Callable[[Array], Rule]) -> Iterator[Callable[[Array], float]]:
     """`scorer` as a function of a rule's parameters, for a long search: each core plays some episodes."""
     _, packed = next(iter(training.keep()))
     Batch(training.task, packed)  # compiles once, for all the workers
@@ -47,7 +43,7 @@ def family_loss(
     def trials(share: Share) -> Callable[[Rule], _Trial]:
         return _trials(training.share(share))
 
-    def work(parameters: Parameters, share: Share) -> _Trial:
+    def work(parameters: Array, share: Share) -> _Trial:
         return trials(share)(family(parameters))
 
     with in_processes(work, training.count // _EPISODES_A_PROCESS) as ask:
