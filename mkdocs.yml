@@ -87,6 +87,7 @@ nav:
   - Results:
       - results.md
       - results/presets.md
+      - results/suite.md
       - results/pathwise.md
       - results/orders.md
       - results/hedging.md
