@@ -11,8 +11,8 @@ from ..envs.core.tape import Array
 _FLAT = np.float32(9)
 """Beyond this, tanh is 1 in single precision."""
 _HALF = np.float32(0.5)
-_NUMERATOR = tuple(np.float32([1, 378, 17325, 135135]))
-_DENOMINATOR = tuple(np.float32([28, 3150, 62370, 135135]))
+_NUMERATOR = tuple(map(np.float32, (1, 378, 17325, 135135)))
+_DENOMINATOR = tuple(map(np.float32, (28, 3150, 62370, 135135)))
 """Of tanh(x) / x in powers of x^2, highest first, from Lambert's continued fraction."""
 
 
