@@ -4,7 +4,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint wheel docs tutorials benchmark scoreboard
+.PHONY: run test lint wheel docs tutorials benchmark scoreboard results
 
 run: .venv/.base
 	$(BIN)/qdesk train hedging-history --out runs/demo/hedging-history --overwrite
@@ -40,6 +40,10 @@ scoreboard: .venv/.test
 	$(BIN)/python scripts/scoreboard.py
 	$(BIN)/python scripts/pathwise_board.py
 	$(BIN)/python scripts/pfhedge_race.py
+
+results: .venv/.test
+	$(PIP) --no-deps pfhedge==0.23.0
+	$(BIN)/python scripts/results.py $(PAGES)
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv

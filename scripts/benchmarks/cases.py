@@ -72,7 +72,7 @@ def for_one_task() -> dict[str, Case]:
     }
 
 
-_PRESETS = ("hedging-any", "hedging-variance-swap", "hedging-client-flow", "book-noise")
+_PRESETS = ("liquidation-any", "hedging-any", "hedging-variance-swap", "hedging-client-flow", "book-noise")
 
 
 def _preset(name: str) -> Case:
