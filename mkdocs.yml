@@ -91,8 +91,8 @@ nav:
       - results/pathwise.md
       - results/orders.md
       - results/hedging.md
-      - results/stocks.md
-      - results/signals.md
+      - "Results: many stocks": results/stocks.md
+      - "Results: signals": results/signals.md
       - results/order-book.md
       - results/intervals.md
       - results/speed.md
