@@ -133,7 +133,11 @@ def tune_bands(task: Hedging, training: Episodes) -> list[float]:
         for weight in _FIRST_WEIGHTS:
             starts.append(np.ravel([shares, *(Band(weight, width=width, size=size) for size in sizes)]))
     strides = np.ravel([_FIXED if is_free else _STRIDES, *[_STRIDES] * len(sizes)])
-    with family_loss(training, lambda parameters: bands(task, parameters.tolist())) as loss:
+
+    def family(parameters: Array) -> Rule:
+        return bands(task, parameters.tolist())
+
+    with family_loss(training, family) as loss:
         best = min(starts, key=loss).tolist()
         for _ in range(_SEARCHES):
             best = best_vector(loss, np.array(best), strides)

@@ -27,7 +27,8 @@ def implied_forwards(chain: pd.DataFrame, rate: float) -> np.ndarray:
     calls = priced.loc[priced["kind"] == "call"].drop_duplicates(terms)
     puts = priced.loc[priced["kind"] == "put"].drop_duplicates(terms)
     pairs = calls.merge(puts.loc[:, [*terms, "price"]], on=terms, suffixes=("", "_of_put"))
-    growth = np.exp(rate * ((pairs["expiry"] - pairs["date"]) / CALENDAR_YEAR))
+    years = (pairs["expiry"].to_numpy() - pairs["date"].to_numpy()) / CALENDAR_YEAR
+    growth = np.exp(rate * years)
     pairs["forward"] = pairs["strike"] + growth * (pairs["price"] - pairs["price_of_put"])
     pairs["distance"] = (pairs["strike"] - pairs["underlying"]).abs()
     nearest = pairs.sort_values(["distance", "strike"]).groupby(_SERIES).head(NEAREST_STRIKES)

@@ -90,7 +90,7 @@ def read_position_rows(path: Path, keywords: FileKeywords) -> pd.DataFrame:
     if "volatility" in rows:
         is_marked = cells.column("volatility").str.contains("%").to_numpy(bool)
         in_percent = is_marked | (rows["volatility"].where(~is_marked).median() > _MOST_AS_SHARE)
-        rows["volatility"] /= np.where(in_percent, 100, 1)
+        rows["volatility"] = rows["volatility"].to_numpy() / np.where(in_percent, 100, 1)
     return rows
 
 
@@ -118,8 +118,8 @@ def _positions_in(grid: Grid) -> Block | None:
 
 def _names_a_contract(cells: Cells) -> np.ndarray:
     if "strike" in cells.names:
-        return cells.select(["strike"]).matches(r"\d").any(axis=1)
-    return cells.matches(r"\d{6}[CP]\d{8}").any(axis=1)
+        return cells.select(["strike"]).matches(r"\d")[:, 0]
+    return cells.matches(_LISTED_SYMBOL).sum(axis=1) > 0
 
 
 def _is_header(row: list[str]) -> bool:

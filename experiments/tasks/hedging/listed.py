@@ -93,8 +93,9 @@ def read_positions(path: Path, *, shares: float = 0.0, dayfirst: bool | None = N
         )
     legs = []
     for line, row in rows.loc[~is_shares].astype(object).iterrows():
+        terms = {str(name): value for name, value in row.dropna().items()}
         try:
-            legs.append(Leg(**row.dropna().to_dict()))
+            legs.append(Leg(**terms))
         except ValueError as error:
             raise ValueError(f"{path}: line {line}: {error}") from None
     return legs

@@ -115,7 +115,8 @@ def _from_option_prices(setup: Setup, file: Path, keywords: Document) -> Today:
 
     task: Hedging = setup.task  # pyright: ignore[reportAssignmentType]
     pricing = Pricing(task.config.rate, task.config.dividend, task.clock.days_per_year)
-    table, report = read_options(file, **keywords | {"rate": pricing.rate, "dividend": pricing.dividend})
+    keywords = keywords | {"rate": pricing.rate, "dividend": pricing.dividend}
+    table, report = read_options(file, **keywords)
     days = daily(table)
     prices = LegPrices(table.loc[table.index == days.index[-1]], pricing)
     date = days.index[-1].date()
