@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 import numpy as np
 
 from ..envs import Task
-from ..envs.core.config import show_settings, unknown
 from ..envs.core.tape import Array
 from ..envs.markets import Replay
 from ..envs.rollout import Episodes
+from ..storage.config import show_settings, unknown
 from ..storage.envelope import UnreadableError
 from . import storage
 from .settings import Settings

@@ -9,8 +9,8 @@ from gymnasium import spaces
 
 from ..envs.core.bins import Bins, signed_root
 from ..envs.core.compiled import kernel
-from ..envs.core.config import unknown
 from ..envs.core.tape import Array
+from ..storage.config import unknown
 
 BLEND = "blend"
 """The name of a weighted sum of the observations, which a state may hold in place of its parts."""

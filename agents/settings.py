@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, model_validator
 
-from ..envs.core.config import Config
+from ..storage.config import Config
 
 Rounds = Annotated[int, Field(ge=1, le=10_000, description="each ends with a score and a checkpoint")]
 Chance = Annotated[float, Field(ge=0, le=1)]

@@ -5,9 +5,9 @@ from typing import TypeVar
 import gymnasium as gym
 from gymnasium.envs.registration import parse_env_id
 
+from ..storage.config import unknown
 from .adapters.single import SingleEnv
 from .adapters.vector import VectorEnv
-from .core.config import unknown
 from .core.task import Task
 
 TaskType = TypeVar("TaskType", bound=type[Task])

@@ -7,7 +7,7 @@ import re
 import griffe
 from pydantic.fields import FieldInfo
 
-from qdesk.envs.core.config import Config
+from qdesk.storage.config import Config
 
 TAKE_SETTINGS = ("Config", "Task", "Agent")
 PAGE = re.compile(r"\bdocs/([\w/-]+\.md)")

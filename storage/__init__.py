@@ -1,1 +1,1 @@
-"""How qdesk writes and reads its own files: whole or not at all, versioned, and with no code in them."""
+"""What every package builds on: checked settings, and files that are whole, versioned and free of code."""

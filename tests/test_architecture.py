@@ -16,7 +16,7 @@ MAY_IMPORT = {
     "storage": set(),
     "preprocessing": {"storage"},
     "unsupervised": {"preprocessing", "storage"},
-    "envs": set(),
+    "envs": {"storage"},
     "agents": {"envs", "storage"},
     "experiments": {"agents", "envs", "unsupervised", "preprocessing", "storage"},
 }

@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import Field
 
 from ...envs import Task
-from ...envs.core.config import unknown
 from ...envs.core.tape import Array
 from ...envs.markets import Replay
 from ...envs.rollout import Episodes
+from ...storage.config import unknown
 from ..agent import Agent, EndRound
 from ..baselines.table import tune_baselines
 from ..baselines.tuning import Tuned

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ...storage.config import Config
 from .compiled import formula
-from .config import Config
 from .tape import Array
 
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import model_validator
 
-from .config import Config, unknown
+from ...storage.config import Config, unknown
 from .tape import MAX_AMOUNT, Array, Tape, constant
 
 Value = float | str

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from ...storage.config import Config, unknown
 from .compiled import formula
-from .config import Config, unknown
 from .rules import Number, positive_part
 from .tape import Array
 

@@ -10,10 +10,10 @@ import numpy as np
 from gymnasium import spaces
 from typing_extensions import TypeVar
 
+from ...storage.config import show_settings
 from ..markets import HasMoments, Market, Replay, draw, observed_columns, offered, units_of
 from .bins import Bins, usual_bins
 from .cases import aversion_multiple, dealt_into_cases
-from .config import show_settings
 from .draws import term_column
 from .engine import Engine
 from .kernels import Kernels, compile_rules

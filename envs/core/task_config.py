@@ -5,9 +5,9 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, SkipValidation, field_validator, model_validator
 
+from ...storage.config import Config
 from ..markets import HasMoments, Market, Replay, as_market, offered
 from .cases import check_case_fits
-from .config import Config
 from .draws import Draw, Drawable, Draws, Value
 from .layout import MAX_LEVELS
 from .objectives import Objective

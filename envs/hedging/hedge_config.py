@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
-from ..core.config import Config
+from ...storage.config import Config
 from ..instruments import Instrument, Option, VarianceSwap, as_instrument
 
 Greek = Literal["gamma", "vega"]

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from ..core.config import Config
+from ...storage.config import Config
 from ..core.tape import MAX_AMOUNT, MAX_DAYS, Array
 from .black_scholes import Quote
 from .valuation import Valuation

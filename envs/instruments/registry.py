@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar, get_args
 
-from ..core.config import unknown
+from ...storage.config import unknown
 from .asian import Asian
 from .forward_start import ForwardStart
 from .instrument import Instrument

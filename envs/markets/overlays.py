@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, SkipValidation, field_validator
 
-from ..core.config import Config
+from ...storage.config import Config
 from ..core.tape import Array, Clock, Tape
 from .projection import Projection
 from .protocol import Layer, Market, Replay, observed_columns

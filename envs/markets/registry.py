@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
-from ..core.config import unknown
+from ...storage.config import unknown
 from .protocol import Market, Replay
 from .replayed.paths import Paths
 from .simulated.brownian import ArithmeticBrownian, GeometricBrownian

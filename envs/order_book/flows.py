@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..core.config import Config, unknown
+from ...storage.config import Config, unknown
 from ..core.tape import MAX_AMOUNT, Array, Clock, Tape
 from . import poisson
 from .book import REACH, SECOND

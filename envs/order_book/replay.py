@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
-from ..core.config import Config
+from ...storage.config import Config
 from ..core.tape import MAX_AMOUNT, MAX_STEPS, Array, Clock, Tape
 from ..markets import Replay
 from . import replaying

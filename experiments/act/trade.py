@@ -7,10 +7,10 @@ import numpy as np
 from ...agents import FallsBack, Pathwise, baselines
 from ...envs import Task
 from ...envs.core.batch import Batch
-from ...envs.core.config import Config, unknown
 from ...envs.core.tape import Array
 from ...envs.markets.replayed.paths import checked
 from ...envs.policies import PolicyLike, as_policy
+from ...storage.config import Config, unknown
 from ..data.settings import GivenFiles, as_files
 from ..evaluation.lineup import line_up
 from ..evaluation.verdict import warnings_for_act

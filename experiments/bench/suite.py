@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from ...envs.core.config import unknown
+from ...storage.config import unknown
 from .problems import BenchProblem, hedging, liquidation
 
 SUITE_VERSION = 1

@@ -9,9 +9,9 @@ from pydantic_core import to_jsonable_python
 
 from ...agents.streams import TEST, stream
 from ...envs import Task
-from ...envs.core.config import unknown
 from ...envs.markets import Replay
 from ...storage.atomic import write_bytes
+from ...storage.config import unknown
 from ...storage.envelope import Document
 from ..figures.sample import Sample
 from ..reports.page import evaluation_page, run_settings, sections_of

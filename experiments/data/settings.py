@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
-from ...envs.core.config import Config
 from ...preprocessing.reading.keywords import Known, Name, PriceKeywords, as_several
+from ...storage.config import Config
 
 SideFile = Literal["implied_volatility", "yields", "news", "labelled", "signals"]
 CLEANING_KEYWORDS = {"keep", "broken", "max_move", "max_sigmas", "min_volume"}

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, FiniteFloat
 
-from ...envs.core.config import unknown
 from ...preprocessing.forecast import VolatilityForecast
 from ...preprocessing.sentiment import SentimentDictionary, recent_tone
 from ...preprocessing.sentiment_classifier import SentimentClassifier
 from ...preprocessing.state_inputs import VOLATILITY_FLOOR
+from ...storage.config import unknown
 from ...storage.envelope import Document, Record
 from ...unsupervised import YieldCurve
 from ..data.dataset import Dataset

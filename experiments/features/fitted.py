@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ConfigDict
 
-from ...envs.core.config import unknown
+from ...storage.config import unknown
 from ...storage.envelope import Document, Format, Record, UnreadableError
 from .settings import LIMIT, FeatureConfig
 from .state import FittedState, fit_state

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ...envs.core.config import Config
+from ...storage.config import Config
 
 LIMIT = 10  # of any feature's size; an overnight gap can be thirty standard deviations of a minute bar
 MOST_NEWS_COLUMNS = 50

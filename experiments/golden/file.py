@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ...envs.core.config import Config
 from ...storage.atomic import write_bytes
+from ...storage.config import Config
 from ...storage.envelope import MAX_JSON_BYTES, Document, Format
 
 SIGNATURE = re.compile(rb'"format"\s*:\s*"qdesk-golden"')

@@ -7,9 +7,9 @@ from gymnasium.envs.registration import EnvSpec
 
 from ...envs import TASKS, SingleEnv, Task, make_task
 from ...envs.core.batch import Batch
-from ...envs.core.config import Config, unknown
 from ...envs.instruments.marks import QuotesOptions
 from ...envs.markets import MARKETS, Featured, Market, Paths, Replay, draw
+from ...storage.config import Config, unknown
 from ...storage.envelope import Document
 from ..tasks.registry import kit_for
 from .file import Episode, Golden

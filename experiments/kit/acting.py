@@ -8,10 +8,10 @@ import numpy as np
 from typing_extensions import TypeVar
 
 from ...envs import Task
-from ...envs.core.config import Config
 from ...envs.core.tape import Array, Tape
 from ...envs.markets import observed_columns
 from ...envs.markets.replayed.paths import checked
+from ...storage.config import Config
 from ...storage.envelope import Document
 from ..data.settings import Files
 from ..sources.protocol import Latest, ReadsLatest, Setup, Source, checked_step

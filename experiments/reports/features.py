@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.csv
 from matplotlib.figure import Figure
 
-from ...envs.core.config import Config
 from ...preprocessing import VolatilityForecast, indicators
 from ...storage.atomic import atomic, write_bytes
+from ...storage.config import Config
 from ...storage.envelope import digest, read_document
 from ...storage.output import Output, read_manifest
 from ...storage.spreadsheet import as_text, write_csv

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from ...agents import AGENTS, agent_type
 from ...envs import TASKS
-from ...envs.core.config import Config, unknown
+from ...storage.config import Config, unknown
 from ...storage.envelope import Document
 from ..data.settings import DataFiles
 from ..features.settings import FeatureConfig

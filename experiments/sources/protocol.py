@@ -22,9 +22,9 @@ from typing import (
 from typing_extensions import TypeVar
 
 from ...envs import Task
-from ...envs.core.config import Config
 from ...envs.core.tape import Array, Tape
 from ...envs.markets import Market, Replay
+from ...storage.config import Config
 from ...storage.envelope import Document
 from ..data.settings import DataFiles, Files
 from ..features.settings import FeatureConfig

@@ -12,7 +12,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from ...envs import TASKS
-from ...envs.core.config import Config
+from ...storage.config import Config
 from ...storage.envelope import Document, digest
 from ..imports import UserModule
 from ..runs.config import RunConfig, absolute, read_config, read_toml

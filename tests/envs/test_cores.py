@@ -77,7 +77,9 @@ def test_the_number_of_cores_is_checked_and_can_be_confined(use_cores):
         cores()
 
 
-@pytest.mark.parametrize("task", [Hedging(market="heston"), Liquidation(market="regimes")], ids=str)
+@pytest.mark.parametrize(
+    "task", [Hedging(market="heston"), Liquidation(market="regimes")], ids=["hedge", "order"]
+)
 def test_evaluation_is_the_same_on_any_number_of_cores(task, use_cores):
     agent = TD(timesteps=2000, rounds=1).learn(task) if isinstance(task, Liquidation) else None
     policies = dict(baselines(task)) | ({"agent": agent} if agent else {})

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from ....storage.config import Config
 from ...core.compiled import disjoint_kernel
-from ...core.config import Config
 from ...core.tape import Array, Clock, Numbers, Tape, constant
 from .stream import Stream, drawing, normal
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.config import unknown
+from ....storage.config import unknown
 from ...core.tape import Array
 from ..replayed.paths import checked
 from .brownian import ArithmeticBrownian, GeometricBrownian

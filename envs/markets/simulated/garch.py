@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ...core.config import Config
+from ....storage.config import Config
 from ...core.tape import Array, Clock, Numbers, Tape
 from ...instruments import European, Quote
 from .brownian import accumulate, compound, lognormal_moments, normals

@@ -6,8 +6,8 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from ....storage.config import Config
 from ...core.compiled import disjoint_kernel, formula
-from ...core.config import Config
 from ...core.tape import Array, Clock, Tape
 from ...instruments import European, Quote
 from .brownian import compound

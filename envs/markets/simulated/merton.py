@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from ....storage.config import Config
 from ...core.compiled import disjoint_kernel
-from ...core.config import Config
 from ...core.tape import Array, Clock, Tape, constant
 from ...instruments import European, Quote
 from ...instruments.black_scholes import Outlook, log_ratio, mixture

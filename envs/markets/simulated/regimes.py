@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from ....storage.config import Config
 from ...core.compiled import disjoint_kernel
-from ...core.config import Config
 from ...core.tape import Array, Clock, Numbers, Tape, constant
 from .brownian import ArithmeticBrownian, GeometricBrownian, normals
 from .chain import Chain

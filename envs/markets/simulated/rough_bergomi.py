@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.config import Config
+from ....storage.config import Config
 from ...core.tape import Array, Clock, Tape
 from .brownian import accumulate, compound, lognormal_moments, normals
 

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.config import Config
+from ....storage.config import Config
 from ...core.tape import Clock, Numbers, Tape, constant
 from .brownian import ArithmeticBrownian, GeometricBrownian, normals, walk
 from .chain import Chain

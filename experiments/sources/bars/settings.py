@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ....envs.core.config import Config
+from ....storage.config import Config
 from ...data.settings import DataConfig, HoursSetting
 from ..protocol import Recipe
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ....envs import Task
-from ....envs.core.config import Config
+from ....storage.config import Config
 from ....storage.envelope import Document
 from ...data.dataset import load_stocks
 from ...data.settings import DataConfig, DataFiles, Files

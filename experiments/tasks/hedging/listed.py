@@ -8,8 +8,8 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ....envs.core.config import Config
 from ....envs.core.tape import MAX_AMOUNT
+from ....storage.config import Config
 from ...kit.terms import from_percent, named_values
 
 _KINDS = {"c": "call", "p": "put"}

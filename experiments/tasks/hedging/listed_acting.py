@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from ....envs import Hedging
-from ....envs.core.config import Config
 from ....envs.core.draws import term_column
 from ....envs.core.tape import Array, Tape, constant
 from ....envs.markets import observed_columns
+from ....storage.config import Config
 from ...kit.acting import Decision, Moment, Question
 from ...kit.answer import Answer, Greeks, ListedLeg, Trade, figure
 from ...sources.protocol import Setup

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ....envs.core.config import Config
 from ....envs.core.tape import MAX_AMOUNT
+from ....storage.config import Config
 from ...kit.terms import from_percent, named_values
 
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?")

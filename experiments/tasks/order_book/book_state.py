@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ....envs.core.config import unknown
 from ....envs.order_book import BookFeatures
 from ....preprocessing.books.days import Day
 from ....preprocessing.books.events import SECOND
 from ....preprocessing.books.state import book_indicators, mirrored
+from ....storage.config import unknown
 from ....storage.envelope import Document
 from ...features.settings import LIMIT, FeatureConfig
 from ...features.state import FittedState

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from pydantic import Field
 
-from ....envs.core.config import Config
 from ....envs.core.tape import MAX_STEPS, Array
 from ....envs.order_book import BookDay, BookReplay
 from ....envs.order_book.replay import MAX_SECONDS, SIGNS, Side
 from ....preprocessing.books.days import Day
 from ....preprocessing.books.events import SECOND
+from ....storage.config import Config
 from ....storage.envelope import Document
 from ...sources.protocol import About
 from .spans import in_words

@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ....envs.core.config import Config
 from ....preprocessing.books.keywords import BookKeywords
+from ....storage.config import Config
 from ...data.settings import DataFiles
 from ...features.settings import LIMIT, FeatureConfig
 from ...sources.protocol import Recipe

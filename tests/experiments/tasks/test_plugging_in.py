@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 from qdesk.envs import TASKS, Liquidation, formula, register_objective
-from qdesk.envs.core.config import Config
 from qdesk.envs.core.objectives import OBJECTIVES
 from qdesk.envs.instruments import INSTRUMENTS, Instrument
 from qdesk.envs.markets import MARKETS, Paths
@@ -19,6 +18,7 @@ from qdesk.experiments.data.settings import DataFiles
 from qdesk.experiments.features import FeatureConfig
 from qdesk.experiments.sweeps.plan import Plan
 from qdesk.experiments.tasks.registry import KITS
+from qdesk.storage.config import Config
 
 QUICK = {"episodes": 200, "td": {"timesteps": 5000, "rounds": 1}}
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from .....envs.core.config import Config, unknown
 from .....envs.markets.replayed.quoted import SPOT, Pricing
 from .....preprocessing import PurgedWalkForward, clean_prices, read_options, spans
 from .....preprocessing.calendar import YEAR_BY_WEEKDAYS
 from .....preprocessing.cleaning.report import combine, describe
 from .....preprocessing.options.days import trades_at_weekends
 from .....preprocessing.options.keywords import OptionKeywords
+from .....storage.config import Config, unknown
 from .....storage.envelope import Document
 from .....storage.output import file_sha256
 from ....data.settings import CLEANING_KEYWORDS, DataConfig, as_files, one_path
