@@ -17,6 +17,8 @@ MARGIN = 1 / 4
 """Around the positions that the agent reached, as a share of their range."""
 LEAST_MARGIN = 1 / 50
 """The same, as a share of the range of its limits."""
+LIVELY = 3 / 4
+"""Many drawn contracts are too far from the money to need hedging. Those past this quantile are shown."""
 
 
 def holdings(sample: Sample) -> Panel:
@@ -29,7 +31,10 @@ def holdings(sample: Sample) -> Panel:
     shares = np.array([task.rules.traded_to(task.terms, state)[0] for state in sample.states[1:]])
     own = shares + _option_delta(sample, traded=True)
     by_return = np.argsort(sample.tape["price"][-1] / sample.tape["price"][0])
-    shown = by_return[[sample.count * 4 // 5, sample.count // 5]]
+    if task.draws:
+        swing = np.ptp(delta, axis=0)[by_return]
+        by_return = by_return[swing >= np.quantile(swing, LIVELY)]
+    shown = by_return[[len(by_return) * 4 // 5, len(by_return) // 5]]
 
     figure, panels = canvas(2)
     for axes, k in zip(panels, shown, strict=True):
@@ -44,6 +49,8 @@ def holdings(sample: Sample) -> Panel:
     panels[-1].set_xlabel("step")
     whole_steps(panels[-1])
     caption = "Two held-out episodes, at the 80th and the 20th percentile of the price's return."
+    if task.draws:
+        caption += " They are among the quarter of the contracts whose delta moved most."
     if edges:
         caption += " The band is the classical one, tuned on training episodes."
     if sample.task.instruments > 1:
