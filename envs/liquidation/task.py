@@ -125,7 +125,7 @@ class Liquidation(Task[LiquidationConfig]):
             limits=[(0.0, self.orders.most_shares)],
             cost_unit=self.orders.cost_unit,
             features=self.orders.features,
-            bins=BINS | orders.BINS,
+            bins=BINS | orders.BINS | dict.fromkeys(self.draws.shown, UNUSED),  # `pace` sums them up
         )
 
     def _plain_declaration(self) -> Declaration:

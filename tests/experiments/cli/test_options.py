@@ -31,9 +31,8 @@ def command(folder, *arguments):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "train hedging-history --data a.csv --data b.csv",
         "train hedging --seed 0 --seed 0",
-        "evaluate run --data a.csv --data b.csv",
+        "evaluate run --episodes 10 --episodes 20",
         "act run --position 0 --prices 100 --prices 101",
         "golden record g.json --env a --env b",
         "sweep s.toml --out a --out b",
