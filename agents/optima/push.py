@@ -5,6 +5,7 @@ No trade changes that, so the search for a trade stays within one state. Only th
 """
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Push:
         """
         from scipy.interpolate import CubicSpline
 
-        later = self._move(grid, grid, self._pushes(grid)).state
+        later = cast(State, self._move(grid, grid, self._pushes(grid)).state)
         return CubicSpline(np.arange(self.count), np.eye(self.count))(self.locate(later).T)
 
     def locate(self, state: State) -> Array:

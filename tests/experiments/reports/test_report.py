@@ -17,7 +17,7 @@ from qdesk.experiments.reports.page import sections
 from qdesk.experiments.reports.sample import sample_of, validation_episodes
 
 SMALL = {"episodes": 300, "agent.timesteps": 2000, "agent.rounds": 1, "env.steps": 4}
-SCORES = {"Gap to each policy", "Learning curve", "Cost distributions", "Cost against risk", "Policy map"}
+SCORES = {"Gap to each policy", "Learning curve", "Cost distributions", "Cost against risk"}
 BOOK = {"env.book": ["put", "digital-call"], "env.hedge_option": {"kind": "call", "days": 40}}
 ELSEWHERE = ("hedging-surface", *(name for name in PRESETS if name.startswith("book-")))
 """Their data or their figures are their own, and so are their tests."""
@@ -67,8 +67,12 @@ def figures(run):
 def test_every_kind_of_run_gets_a_self_contained_page(trained, case):
     run = trained(case)
     page, (preset, _) = Page(report(run.folder)), CASES[case]
-    paths = "Holdings against delta" if "hedging" in preset else "Inventory against Almgren-Chriss"
-    assert {*SCORES, paths, *run.metrics["policies"]} <= set(page.texts)
+    behaviour = {"Inventory against Almgren-Chriss", "Policy map"}
+    if "hedging" in preset:
+        behaviour = {"Holdings against delta", "Policy map"}
+    if preset == "liquidation-any":
+        behaviour = {"Inventory of the longest orders", "Pace by volume_surprise"}
+    assert {*SCORES, *behaviour, *run.metrics["policies"]} <= set(page.texts)
     assert ("Trading by regime" in page.texts) == preset.endswith(("regimes", "history"))
     assert ("Price by regime" in page.texts) == preset.endswith("history")
     assert len(page.links) >= 6
