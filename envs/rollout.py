@@ -106,21 +106,27 @@ class Episodes:
         return self
 
     def share(self, share: Share) -> "Episodes":
-        """One worker's run of the episodes, which are kept."""
+        """One worker's run of the episodes, kept as one chunk so that a step takes the fewest calls."""
         wanted = share.of(self.count)
-        part = copy.copy(self.keep())
+        tapes, packs = zip(*self.keep(), strict=True)
+        part = copy.copy(self)
         part.count = len(wanted)
-        part._chunks = []
-        part._kept = []
-        for chunk, (tape, packed) in zip(self._chunks, self._kept, strict=True):
-            start = max(wanted.start, chunk.start)
-            stop = min(wanted.stop, chunk.stop)
-            if start < stop:
-                inside = slice(start - chunk.start, stop - chunk.start)
-                columns = {name: _cut(column, inside) for name, column in tape.items()}
-                part._kept.append((columns, np.ascontiguousarray(packed[..., inside])))
-                part._chunks.append(slice(start - wanted.start, stop - wanted.start))
+        part._chunks = [slice(0, part.count)]
+        names = [name for name in tapes[0] if all(name in tape for tape in tapes)]
+        tape = {name: self._run_of([tape[name] for tape in tapes], wanted) for name in names}
+        part._kept = [(tape, self._run_of(packs, wanted))]
         return part
+
+    def _run_of(self, columns: Sequence[Array], wanted: range) -> Array:
+        """Some episodes of a column that is given by chunk. One that is the same for all stays as it is."""
+        first = columns[0]
+        if first.shape[-1] == 1 and all(np.array_equal(column, first) for column in columns):
+            return first
+        pieces = []
+        for chunk, column in zip(self._chunks, columns, strict=True):
+            whole = np.broadcast_to(column, (*column.shape[:-1], chunk.stop - chunk.start))
+            pieces.append(whole[..., max(wanted.start - chunk.start, 0) : max(wanted.stop - chunk.start, 0)])
+        return np.concatenate(pieces, axis=-1)
 
     def __iter__(self) -> Iterator[tuple[Tape, Array]]:
         """Each chunk's tape, and the same packed for a `Batch`."""
@@ -169,8 +175,3 @@ class Episodes:
     def score(self, policy: PolicyLike) -> float:
         """The task's objective under a policy; lower is better."""
         return float(self.terms(self.play(policy)).mean())
-
-
-def _cut(column: Array, episodes: slice) -> Array:
-    """A column for some episodes only, unless it is the same for all."""
-    return column if column.shape[-1] == 1 else column[..., episodes]

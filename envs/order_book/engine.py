@@ -67,11 +67,9 @@ class BookEngine:
         if count < 2 * _LANES_A_THREAD:
             return kernel(*arguments, (0, count))
 
-        def advance_share(share: Share) -> bool:
-            part = share.of(count)
-            return kernel(*arguments, (part.start, part.stop))
-
-        return all(in_threads(advance_share, min(cores(), count // _LANES_A_THREAD)))
+        workers = min(cores(), count // _LANES_A_THREAD)
+        parts = [Share(number, workers).of(count) for number in range(workers)]
+        return all(in_threads(lambda part: kernel(*arguments, (part.start, part.stop)), parts))
 
     def _empty_books(self, draws: Array) -> None:
         widths = self._source.widths

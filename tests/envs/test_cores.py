@@ -11,7 +11,7 @@ import pytest
 from qdesk.agents import TD, baselines, tune_baselines
 from qdesk.agents.baselines import tuning
 from qdesk.envs import Hedging, Liquidation
-from qdesk.envs.core.cores import Share, cores, in_processes, one_core
+from qdesk.envs.core.cores import Share, cores, in_processes, in_threads, one_core
 from qdesk.envs.rollout import Episodes
 from qdesk.experiments import compare
 from qdesk.experiments.evaluation.scoring import play_all
@@ -39,6 +39,13 @@ def test_each_share_has_a_process_that_ends_with_the_work(use_cores):
     for pid in pids[1:]:
         with pytest.raises(ProcessLookupError):
             os.kill(pid, 0)
+
+
+def test_threads_answer_in_order(use_cores):
+    use_cores(3)
+    squares, threads = zip(*in_threads(lambda k: (k * k, threading.get_ident()), range(7)), strict=True)
+    assert squares == (0, 1, 4, 9, 16, 25, 36)
+    assert threads[0] == threading.get_ident() != threads[-1]
 
 
 def test_the_parent_does_the_share_of_a_worker_that_dies(use_cores):

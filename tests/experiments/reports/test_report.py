@@ -152,5 +152,5 @@ def test_the_documented_commands(tmp_path, monkeypatch, capsys):
 def test_a_simulated_order_book_gets_a_page_with_its_own_figures(tmp_path):
     run = train(read_config("book-noise", SMALL | {"env.steps": 10}), tmp_path)
     page = Page(report(run.folder))
-    assert {*(SCORES - {"Policy map"}), *run.metrics["policies"]} <= set(page.texts)
+    assert {*SCORES, *run.metrics["policies"]} <= set(page.texts)
     assert len(page.links) > len(SCORES)
