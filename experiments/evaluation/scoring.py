@@ -1,7 +1,7 @@
 """Play named policies on the same episodes of a task, and score them against each other."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeVar, cast
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from ...agents.optima.results import Hindsight, Optimum
 from ...agents.tabular.fallback import Counted
 from ...envs import Task
 from ...envs.core.batch import Batch
-from ...envs.core.cores import in_threads
 from ...envs.core.objectives import Objective
 from ...envs.core.tape import Array, Tape
 from ...envs.markets import Replay
@@ -26,9 +25,6 @@ from .statistics import Dependence, Estimate, estimate
 Y_WEIGHT = 1.5
 """Y is mean + 1.5 s.d., the measure of Cao, Chen, Hull and Poulos."""
 _CVAR95 = Objective(kind="cvar", level=0.95)
-_EPISODES_FOR_THREADS = 50_000
-
-Result = TypeVar("Result")
 
 
 class Played(NamedTuple):
@@ -110,11 +106,10 @@ def score(
         name: Measured(each.outcome, config.objective, config.risk_aversion, dependence)
         for name, each in played.items()
     }
-    episodes = len(next(iter(played.values())).outcome.cost)
-    rows = _each(lambda name: _row(measured[name], played[name].measures, columns), list(played), episodes)
+    rows = {name: _row(measured[name], played[name].measures, columns) for name in played}
     scores: Scores = {
         "objective": task.objective_in_words,
-        "episodes": episodes,
+        "episodes": len(next(iter(played.values())).outcome.cost),
         "overlap": dependence.overlap,
         "policies": rows,
     }
@@ -122,9 +117,7 @@ def score(
         return scores
 
     agent = measured.pop(AGENT)
-    gaps = _each(
-        lambda name: _gap(agent.gap(measured[name]), rows[name]["objective"]), list(measured), episodes
-    )
+    gaps = {name: _gap(agent.gap(other), rows[name]["objective"]) for name, other in measured.items()}
     for name, other in measured.items():
         rows[name]["agent_gap"] = gaps[name]
         if dependence.historical and columns.timing_apart:
@@ -145,12 +138,6 @@ def score(
         gap = gaps[HINDSIGHT] if hindsight.bounds == "objective" else _trading_gap(agent, measured[HINDSIGHT])
         scores["hindsight"] = {"method": hindsight.method, "bounds": hindsight.bounds, **gap}
     return scores
-
-
-def _each(work: Callable[[str], Result], names: Sequence[str], episodes: int) -> dict[str, Result]:
-    """The work for each policy, in threads where NumPy's calls are long enough to overlap."""
-    results = in_threads(work, names) if episodes >= _EPISODES_FOR_THREADS else map(work, names)
-    return dict(zip(names, results, strict=True))
 
 
 def _row(policy: Measured, measures: Mapping[str, Array], columns: Columns) -> Row:

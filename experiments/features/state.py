@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from .settings import FeatureConfig
 
 if TYPE_CHECKING:
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
     from ...unsupervised import MarketState
 
 LEAST_ROWS = 10
+_ROWS_AT_ONCE = 100_000
+"""Transformed together, so that a long table is never copied whole."""
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,17 @@ class FittedState:
 
     def transform(self, table: pd.DataFrame) -> pd.DataFrame:
         """Float columns `pc1`.. (of unit variance), `regime` and any `anomaly`. A row with NaN gives NaN."""
+        import pandas as pd
+
         table = table.rename(columns=str).filter(list(self.model.feature_names_in_))
         complete = table.notna().all(axis=1).to_numpy()
-        state = self.model.transform(table.fillna(0)).astype(float)
-        state.loc[~complete] = float("nan")
-        return state
+        names = list(self.model.get_feature_names_out())
+        state = np.empty((len(table), len(names)), order="F")
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            run = slice(start, start + _ROWS_AT_ONCE)
+            state[run] = self.model.transform(table.iloc[run].fillna(0))
+        state[~complete] = np.nan
+        return pd.DataFrame(state, table.index, names, copy=False)
 
     def to_dict(self) -> dict[str, Any]:
         return self.model.to_dict()

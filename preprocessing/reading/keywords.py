@@ -157,7 +157,7 @@ def reader(
             except ValueError as error:
                 raise ValueError(f"{path}: {error}") from error
             finally:
-                _release_text()
+                release_text()
 
         public.__dict__["__signature__"] = signature
         public.__doc__ = (inspect.getdoc(read) or "").replace("{keywords}", manual)
@@ -166,7 +166,7 @@ def reader(
     return decorate
 
 
-def _release_text() -> None:
+def release_text() -> None:
     """Arrow would keep the memory of a file's text, which NumPy cannot use."""
     import pyarrow
 

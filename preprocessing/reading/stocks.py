@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import pandas as pd
 
 from .cells import listing
+from .keywords import release_text
 from .prices import price_readers
 from .symbols import symbol_key
 
@@ -84,6 +85,7 @@ def read_stocks(
         except ValueError as error:
             faults.append(str(error))
         read.append(file)
+    release_text()
     _refuse_all(faults, "To leave a file out, name it in skip (data.skip in a run)" if len(files) > 1 else "")
     choice.check_all_found()
     if not pieces:
