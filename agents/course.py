@@ -1,5 +1,6 @@
 """A task as a model-free agent trains on it: with the agent's own actions, and measured rewards."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,11 @@ from ..envs import Task
 from ..envs.core.batch import Batch
 from ..envs.core.tape import Array
 from .corrections.bands import Corrections
+from .playouts import Playout
 from .polynomial import cubic_terms, inventory_terms
 from .reference import Reference, Roaming, fit_reference
 from .schedule_search import STRAY, best_schedule
-from .streams import sample_size
+from .streams import independent_episodes, sample_size
 
 MEASURED_DISCOUNT = 0.2
 """A measured reward already holds the reference's whole future, so this discounts only what the agent gains
@@ -21,17 +23,26 @@ MIN_REFERENCE_EPISODES = 1000
 """Enough for a few dozen weights at each step."""
 SHORT = 30
 """Up to so many steps, a value with no noise is learned well with no reference."""
+PLAYED_OUT = 60
+"""Up to so many steps, playing a reference out at each takes only seconds."""
+MOST_PLAYED_OUT = 1000
+"""Under a terminal objective, where a fitted V misleads, it is worth the wait up to so many."""
+
+Improvement = Callable[[Array, Array], Array]
+"""From `(rows, observations)` and the reference's choices, what an agent has so far learned to choose."""
 
 
 class Course(NamedTuple):
     """A `task`, the `corrections` that are the agent's actions, and the `reference` for its rewards.
 
     Without corrections the actions are the task's own, and without a reference so are the rewards.
+    A `playout` stands in for the reference's fitted V.
     """
 
     task: Task
     corrections: Corrections | None = None
     reference: Reference | None = None
+    playout: Playout | None = None
 
     @property
     def choices(self) -> int:
@@ -43,6 +54,8 @@ class Course(NamedTuple):
 
     def reward(self, batch: Batch, choices: Array) -> Array:
         """Step the batch, and give each lane's reward, measured against the reference if there is one."""
+        if self.playout:
+            return self.playout.advantage(batch, choices)
         reference = self.reference
         if reference is None:
             self.step(batch, choices)
@@ -51,14 +64,28 @@ class Course(NamedTuple):
         self.step(batch, choices)
         return reference.worth(batch) - par
 
-    def measured(self, rng: np.random.Generator) -> "Course":
-        """This course with a reference: the uncorrected rule, or else the best fixed choice at each step."""
+    def measured(self, rng: np.random.Generator, improve: Improvement) -> "Course":
+        """This course with a reference: the uncorrected rule, or else the best fixed choice at each step.
+
+        A fixed schedule may be far from the best policy, so its playouts take what the agent can `improve`.
+        A rule is close to the best, and would take on more of the agent's noise than of its gains.
+        """
+        reference = self._fit_reference(rng)
+
+        def choose(batch: Batch) -> Array:
+            planned = np.full(batch.lanes, reference.choices[batch.t])
+            return planned if self.corrections else improve(batch.obs.T, planned)
+
+        playout = Playout(self.step, choose) if is_played_out(self.task) else None
+        return self._replace(reference=reference, playout=playout)
+
+    def _fit_reference(self, rng: np.random.Generator) -> Reference:
         task = self.task
         lanes = max(sample_size(task, REFERENCE_STEPS), MIN_REFERENCE_EPISODES)
         if not self.corrections:
             start = Batch(task, task.pack(task.sample(lanes, rng, rich=False)))
             terms = inventory_terms(*self._columns(task.position_names[0]))
-            return self._replace(reference=best_schedule(start, terms, rng))
+            return best_schedule(start, terms, rng)
 
         paths = task.pack(task.sample(lanes // 2, rng, rich=False))
         start = Batch(task, paths.repeat(2, axis=2))
@@ -66,7 +93,7 @@ class Course(NamedTuple):
         roaming = Roaming(choices, np.ones(start.lanes), paired=True)
         rule = np.zeros((task.clock.steps, 1), int)
         terms = cubic_terms(*self._columns("gap"))
-        return self._replace(reference=fit_reference(start, self.step, roaming, rule, terms))
+        return fit_reference(start, self.step, roaming, rule, terms)
 
     def near(self, choices: Array, lanes: int, rng: np.random.Generator) -> Array:
         """`choices`, each lane moved by its own few places. All corrections count as near each other."""
@@ -89,6 +116,17 @@ def is_quiet(task: Task) -> bool:
     """Whether the control variate takes out the market's noise, and only time and position are left."""
     position_alone = state_names(task) <= {"time_left", *task.position_names}
     return task.config.control_variate and not task.features and position_alone
+
+
+def is_played_out(task: Task) -> bool:
+    """Whether a reference's V is found by playing it out, and not from a polynomial.
+
+    Under a per-step objective the polynomial is good enough for a hedge, and on real prices it keeps an agent
+    from memorising where each path ends.
+    """
+    if task.config.objective.terminal:
+        return task.clock.steps <= MOST_PLAYED_OUT
+    return task.discrete and task.clock.steps <= PLAYED_OUT and independent_episodes(task.market) is None
 
 
 def needs_reference(task: Task | None) -> bool:

@@ -156,7 +156,12 @@ class ModelFree(Agent):
         if (rule := self._rule) and config.objective.terminal:  # its rewards need anchors from a good policy
             cost = self.episodes(task, "training").play(rule).scaled_cost
             task = task.replace(objective=config.objective.anchored(cost, config.risk_aversion))
-        return Course(task, self._corrections).measured(np.random.default_rng(stream(self.seed, TUNING, 2)))
+        rng = np.random.default_rng(stream(self.seed, TUNING, 2))
+        return Course(task, self._corrections).measured(rng, self._improved)
+
+    def _improved(self, obs: Array, planned: Array) -> Array:
+        """The greedy choices for `(rows, observations)`; until something is learned, those `planned`."""
+        return self._choose(obs) if len(self.log) > 1 else planned
 
     def _act(self, obs: Array) -> Array:
         choices = self._choose(obs)

@@ -10,25 +10,11 @@ from statistics import NormalDist
 import numpy as np
 
 from ...envs.core.tape import Array
-from ...envs.markets import Bootstrap, Market, Mirrored, Replay
-from ...envs.markets.protocol import underlying
 
 FALSE_ALARMS = 0.02
 """The chance that any column of noise gets in, however many there are."""
 _NOTHING_NEW = 1e-5
 """Columns are of order one, and in single precision."""
-
-
-def independent_episodes(market: Market | Replay) -> float | None:
-    """How many episodes that share no prices lie behind a market. None for a simulator."""
-    market = underlying(market)
-    if isinstance(market, Bootstrap):
-        return independent_episodes(market.history)
-    if isinstance(market, Mirrored):
-        return independent_episodes(market.replay)
-    if isinstance(market, Replay):
-        return (market.rows + market.overlap) / (1 + market.overlap)
-    return None
 
 
 def useful(columns: Mapping[str, Array], inputs: Array, slopes: Array, independent: float) -> list[str]:

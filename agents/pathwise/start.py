@@ -13,12 +13,12 @@ from ...envs.policies import PolicyLike
 from ...envs.rollout import Episodes
 from ..baselines.table import baselines
 from ..baselines.tuning import Tuned, scorer
-from ..streams import sample_size
+from ..streams import independent_episodes, sample_size
 from .copying import imitating, misses
 from .gradient import Steps, output_slopes
 from .heads import head_for
 from .policy import ROOT_TIME, Input, Layout, Policy
-from .screening import independent_episodes, useful
+from .screening import useful
 from .trace import Trace, record
 from .training import Schedule, fresh_adam, train_round
 

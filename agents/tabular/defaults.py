@@ -9,7 +9,7 @@ import numpy as np
 from ...envs import Task, VectorEnv
 from ...envs.core.bins import Bins
 from ...envs.core.tape import Array
-from ..course import MEASURED_DISCOUNT, is_quiet
+from ..course import MEASURED_DISCOUNT, PLAYED_OUT, is_played_out, is_quiet
 from ..discretiser import sample_bins, space_bins
 from ..sources import Source, Wrapped
 from .settings import Plan
@@ -112,6 +112,8 @@ def _task_plan(plans: Plans, task: Task, *, measured: bool) -> Plan:
         plan = plans.steep_and_quiet
     else:
         plan = plans.steep
+    if measured and is_played_out(task) and task.clock.steps > PLAYED_OUT:  # each step takes so much longer
+        plan = replace(plan, timesteps=plan.timesteps * PLAYED_OUT // task.clock.steps)
     if task.position_kind is None:  # its actions may have no order, so none is nearer than another
         plan = replace(plan, reach=None)
     return replace(plan, lanes=int(np.clip(MAX_STEPS_IN_PLAY // task.clock.steps, MIN_LANES, plan.lanes)))

@@ -198,7 +198,8 @@ class Tabular(ModelFree):
         """Note V in the middle of each state, and have exploration start from the reference's choice.
 
         Added to the table, V gives Q in the env's rewards. Exploration that started anywhere would sell a
-        long order out in its first steps, and never see the rest.
+        long order out in its first steps, and never see the rest. With no classical rule behind it, the table
+        also makes that choice in a state that it never met, where the first action would stop trading.
         """
         obs = self.discretiser.middles().T.copy()
         steps = len(reference.weights) - 1
@@ -207,9 +208,13 @@ class Tabular(ModelFree):
         for t in np.unique(step):
             values[step == t] = reference.value(t, np.ascontiguousarray(obs[:, step == t]))
         self.arrays[REFERENCE] = values
+        table = self.table
+        planned = reference.choices[step]
+        if not self._layout.has_fallback:
+            table.fallback[:] = planned
+            table.policy[:] = planned
         if not (self._corrections or self.settings.step_size):  # a constant step would not forget UNTRIED
-            q = self.table.q
-            q[np.arange(q.shape[1]) != reference.choices[step, None]] = UNTRIED
+            table.q[np.arange(table.q.shape[1]) != planned[:, None]] = UNTRIED
 
     @abstractmethod
     def _update(self, table: Table, rates: updates.Rates, lanes: Lanes) -> Update:

@@ -8,7 +8,7 @@ from qdesk.agents.course import Course
 from qdesk.agents.lanes import TaskLanes
 from qdesk.agents.polynomial import cubic_terms
 from qdesk.agents.reference import Roaming, fit_reference
-from qdesk.envs import Liquidation
+from qdesk.envs import Hedging, Liquidation
 from qdesk.envs.rollout import Episodes
 
 SIGNAL = {"market": {"kind": "signal", "strength": 0.01, "half_life": 2}, "risk_aversion": 1e-7, "steps": 8}
@@ -21,10 +21,12 @@ def small_samples(monkeypatch):
     monkeypatch.setattr("qdesk.agents.course.REFERENCE_STEPS", 20_000)
 
 
-def test_measured_rewards_add_up_to_the_loss_against_the_best_schedule():
+@pytest.mark.parametrize("played_out", [0, 5], ids=["fitted", "played out"])
+def test_measured_rewards_add_up_to_the_loss_against_the_best_schedule(played_out, monkeypatch):
     task = Liquidation(steps=5, risk_aversion=0, control_variate=True)
+    monkeypatch.setattr("qdesk.agents.course.PLAYED_OUT", played_out)
     rng = np.random.default_rng(0)
-    course = Course(task).measured(rng)
+    course = Course(task).measured(rng, lambda obs, planned: planned)
     assert task.levels[course.reference.choices[:-1]].tolist() == [1, 1, 1, 1]  # TWAP, found by trial
 
     sums = []
@@ -82,6 +84,20 @@ def test_the_ruin_of_wild_trading_under_a_terminal_objective_does_not_lead_a_tab
     agent = TD(timesteps=1_000_000, rounds=1, fallback=False).learn(task)
     fresh = Episodes(task, 10_000, 1).keep()
     assert fresh.score(agent) < 1.05 * min(map(fresh.score, baselines(task).values()))
+
+
+def test_corrections_improve_on_the_band_under_a_high_cvar():
+    task = Hedging(steps=10, cost_rate=0.007, objective="cvar", action_type="continuous")
+    agent = TD(timesteps=4_000_000, rounds=2, fallback=False).learn(task)
+    fresh = Episodes(task, 100_000, 1).keep()
+    assert fresh.score(agent) < fresh.score(agent.fallback_policy())
+
+
+def test_a_long_order_under_a_cvar_stays_near_twap():
+    task = Liquidation(steps=100, days=1, objective="cvar")
+    agent = TD(timesteps=600_000, rounds=2, fallback=False).learn(task)
+    fresh = Episodes(task, 10_000, 1).keep()
+    assert fresh.score(agent) < 1.1 * fresh.score(baselines(task)["twap"])
 
 
 class Lopsided:

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from qdesk.agents import Pathwise, baselines
-from qdesk.agents.pathwise.screening import independent_episodes, useful
+from qdesk.agents.pathwise.screening import useful
+from qdesk.agents.streams import independent_episodes
 from qdesk.envs import Liquidation
 from qdesk.envs.markets import GeometricBrownian, Mirrored, Paths
 from qdesk.envs.rollout import Episodes
