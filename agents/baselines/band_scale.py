@@ -5,11 +5,8 @@ from typing import TypeGuard
 import numpy as np
 
 from ...envs import Hedging, Task
-from ...envs.core.tape import Array, Tape
 from ...envs.markets import SABR, GeometricBrownian
 
-GLANCE = 100
-"""Episodes that show how delta moves."""
 MOST_STEPS = 60
 WIDE_BAND = 0.1
 """Whalley and Wilmott's half-width at the start, as a share of the range between the limits."""
@@ -48,25 +45,7 @@ def _is_plain(task: Hedging) -> bool:
 
 
 def _has_wide_band(task: Hedging) -> bool:
-    half_width = _half_width(task, task.prepare(task.probe), task.penalty)[0, 0]
+    tape = task.prepare(task.probe)
+    friction = task.config.cost_rate * tape["price"][0, 0]
+    half_width = np.cbrt(1.5 * friction * tape["gamma"][0, 0] ** 2 / (2 * task.penalty))
     return bool(half_width >= WIDE_BAND * np.ptp(task.limits[0]))
-
-
-def legs_cancel_within(task: Task, share: float) -> bool:
-    """Whether `task` hedges several legs in shares alone, and delta's usual move in a step plus the band's
-    half-width is below this `share` of the range between the limits."""
-    if not isinstance(task, Hedging):
-        return False
-    config = task.config
-    aversion = 1 / task.cost_unit if config.objective.terminal else task.penalty
-    other_costs = config.fixed_cost or config.quadratic_cost
-    if len(config.legs) == 1 or task.instruments > 1 or other_costs or not aversion or config.steps < 2:
-        return False
-    tape = task.sample(GLANCE, np.random.default_rng(0))
-    move = np.abs(np.diff(tape["delta"][:-1], axis=0)).mean()
-    return bool(move + _half_width(task, tape, aversion)[:-1].mean() < share * np.ptp(task.limits[0]))
-
-
-def _half_width(task: Hedging, tape: Tape, penalty: float) -> Array:
-    """Whalley and Wilmott's, in shares, for this `penalty` on the variance of P&L."""
-    return np.cbrt(1.5 * task.config.cost_rate * tape["price"] * tape["gamma"] ** 2 / (2 * penalty))

@@ -1,5 +1,7 @@
 """A position in shares that tracks a book's delta, perhaps beside one in a hedge option."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ...envs.core.tape import Array
@@ -14,8 +16,11 @@ WITH_OPTION = [Axis(nodes=9, points=33), Axis(nodes=7, points=25)]
 KINK_WIDTH = 0.015
 """Proportional costs put a kink in the value at the no-trade band, rounded over about this."""
 OPTION_KINK_WIDTH = 0.01
-NEAR_DELTA = 0.03
+NEAR_DELTA = 0.006
 """Errors within about this of delta count most, because the choices are made there."""
+STEEPNESS = 2
+"""Further off, errors grow with that squared distance, so their weight falls with its square. A state whose
+delta is far beyond the limits, as beside a barrier, then hardly counts."""
 
 MAIN_FUNCTIONS = 3
 """The level, the slope and the curvature."""
@@ -26,8 +31,12 @@ LOG_VOLATILITY_RANGE = (-1.5, 2)
 """Of the volatility over its usual level. Beyond it, values are not scaled further."""
 
 
+@dataclass(frozen=True)
 class Hedge:
     """The `PositionKind` whose cost to go depends on the gap to delta. An action is a place in the range."""
+
+    near_delta: float = NEAR_DELTA
+    steepness: int = STEEPNESS
 
     def axes(self, steps: int, instruments: int) -> list[Axis]:
         return SHARES_ALONE if instruments == 1 else WITH_OPTION
@@ -49,11 +58,10 @@ class Hedge:
         if has_option:
             listed += _option_functions(nodes[1], limits[1], seen["option_target"], gap)
 
-        weight = 1 / (square + NEAR_DELTA)
-        weight /= weight.sum(axis=0)
+        weight = (self.near_delta / (square + self.near_delta)) ** self.steepness
         functions = np.array(listed)
         # The value's level changes no choice. Centring the others keeps its noise out of the shape.
-        functions[1:] -= np.einsum("fnr,nr->fr", functions[1:], weight)[:, None]
+        functions[1:] -= np.einsum("fnr,nr->fr", functions[1:], weight / weight.sum(axis=0))[:, None]
         if "relative_volatility" in seen:  # risk goes with variance, which history moves a hundredfold
             variance = np.exp(2 * np.clip(seen["relative_volatility"], *LOG_VOLATILITY_RANGE))
             return Shapes(functions * variance, weight / variance**2)

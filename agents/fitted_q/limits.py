@@ -2,13 +2,10 @@
 
 from ...envs import Task
 from ...envs.core.planning import Plannable
-from ..baselines.band_scale import legs_cancel_within
 from .model import POSITION_KINDS
 
 MAX_STEPS = 1000
 """An inventory's grid has a point for each step, and its table of costs grows with their square."""
-FINEST = 0.025
-"""Of the range between the limits. A gap to delta that is usually smaller is lost in the error of the fit."""
 
 
 def refusal(task: Task) -> str | None:
@@ -24,8 +21,6 @@ def refusal(task: Task) -> str | None:
         reason = f"takes from 2 to {MAX_STEPS:,} steps, not {steps:,}"
     elif task.instruments > 1 and task.config.objective.terminal:
         reason = "does badly with a hedge option under a terminal objective"
-    elif legs_cancel_within(task, FINEST):
-        reason = "does no better than delta where legs offset each other and trading is this cheap"
     else:
         return None
     return f"{reason}; use pathwise"

@@ -19,6 +19,8 @@ from .network import Adam, Network, weight_count
 from .positions import PositionKind, Seen
 
 POSITION_KINDS: dict[str, PositionKind] = {"inventory": Inventory(), "hedge": Hedge()}
+FORMAT_1_KINDS = POSITION_KINDS | {"hedge": Hedge(near_delta=0.03, steepness=1)}
+"""A saved agent's coefficients are those of the functions that it was fitted with."""
 
 VIEWS_OF_TIME = 2
 """The inputs that `network_inputs` adds to the market's observations."""
@@ -126,7 +128,8 @@ class Model:
 
     @property
     def kind(self) -> PositionKind:
-        return POSITION_KINDS[self.layout.position_kind]
+        kinds = POSITION_KINDS if self.layout.between_points else FORMAT_1_KINDS
+        return kinds[self.layout.position_kind]
 
     @property
     def has_variance(self) -> bool:

@@ -47,13 +47,13 @@ def train_round(
     average = model.learned.weights
     level = model.learned.level[:, : task.last_trade + 1]
     spread = model.learned.spread[:, : task.last_trade + 1]
-    per_spread = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+    weights = _error_weights(spread, model.layout.heads)
 
     for update, lessons in zip(updates, _batches(model, task, updates, episodes, rng), strict=True):
         activations = network.forward(model.inputs(lessons.obs))
         outputs = level + spread * activations[-1].reshape(len(level), -1, episodes)
         errors = _errors(model, lessons, Outputs.of(outputs))
-        gradient = network.gradient(activations, (errors * per_spread).reshape(len(errors), -1))
+        gradient = network.gradient(activations, (errors * weights).reshape(len(errors), -1))
 
         fading = (1 + math.cos(math.pi * update / (per_round * schedule.rounds))) / 2
         rate = schedule.learning_rate * fading
@@ -61,6 +61,18 @@ def train_round(
         network.weights *= 1 - rate * schedule.weight_decay
         average += AVERAGING_RATE * (network.weights - average)
         level -= LEVEL_RATE * fading * errors.mean(axis=2, keepdims=True)
+
+
+def _error_weights(spread: Array, heads: int) -> Array:
+    """What turns each output's error into the slope of the loss in the network's own output.
+
+    A head's errors at a step count in units of its widest spread. Its coefficients must share that unit:
+    they overlap in any one state, and units of their own would give the slope of no loss at all, and diverge.
+    """
+    unit = spread.copy()
+    by_head = Outputs.of(unit).coefficients.reshape(heads, -1, *spread.shape[1:])
+    by_head[:] = by_head.max(axis=1, keepdims=True)
+    return np.divide(spread, unit**2, out=np.zeros_like(spread), where=unit > 0)
 
 
 def _batches(

@@ -19,6 +19,22 @@ def test_fitted_q_comes_within_one_and_a_half_percent_of_the_optimum(task):
     )
 
 
+@pytest.mark.parametrize(
+    "book",
+    [
+        {"kind": "put", "moneyness": 0.92},
+        {"kind": "call", "barrier": 1.08, "knock_out": "up"},
+        [{"kind": "call", "quantity": -1}, {"kind": "call", "quantity": 1, "moneyness": 1.01}],
+    ],
+    ids=["delta by a limit", "delta past the limits", "legs that cancel"],
+)
+def test_every_round_of_training_stays_ahead_of_delta(book):
+    task = Hedging(book=book, steps=10, cost_rate=0.001, action_type="continuous")
+    agent = FittedQ(timesteps=300_000, rounds=2).learn(task)
+    delta = agent.episodes(task, "validation").score(baselines(task)["delta"])
+    assert agent.curve["validation"][1:].max() < delta
+
+
 def test_fitted_q_uses_a_second_option():
     task = Hedging(hedge_option={"days": 30}, cost_rate=0.001, steps=10, action_type="continuous")
     episodes = Episodes(task, 10_000, 0).keep()
@@ -50,14 +66,6 @@ def test_what_it_cannot_take_is_refused_before_any_path_is_drawn(task, message, 
     for attempt in (FittedQ().check_task, FittedQ().learn):
         with pytest.raises(ValueError, match=f"{message}.*use pathwise"):
             attempt(task)
-
-
-def test_legs_that_all_but_cancel_are_refused_where_trading_is_cheap():
-    spread = [{"kind": "call", "quantity": -1}, {"kind": "call", "quantity": 1, "moneyness": 1.01}]
-    task = Hedging(book=spread, action_type="continuous")
-    with pytest.raises(ValueError, match=r"no better than delta.*use pathwise"):
-        FittedQ().check_task(task.replace(cost_rate=0.0001))
-    FittedQ().check_task(task.replace(book=["call", "put"], cost_rate=0.0001))
 
 
 def test_a_run_is_refused_before_its_baselines_are_tuned(monkeypatch):
