@@ -212,6 +212,9 @@ class Band(Record):
     """Whether a further output says how far past the edge a position must be to pay a fixed cost."""
     overshoots: bool = False
     """Whether the narrowest bands are overshot. That wastes money, which lowers the s.d. after good luck."""
+    terminal: bool = False
+    """Whether the band depends on the cost so far, and so on the holding, which sets what a trade adds.
+    Under a fixed cost the network does better without it."""
 
     @property
     def outputs(self) -> int:
@@ -232,7 +235,7 @@ class Band(Record):
 
     @property
     def unseen(self) -> Sequence[str]:
-        return (self.traded[0].holding, "gap")
+        return () if self.terminal and not self.tickets else (self.traded[0].holding, "gap")
 
     def first_levels(self, held: Array) -> Array:
         """An instrument that the baseline never holds starts with no weight on its reference."""
@@ -320,4 +323,5 @@ def _band(task: Hedging, seen: Seen) -> Head:
         gradual=config.quadratic_cost > 0,
         tickets=config.fixed_cost > 0,
         overshoots=config.objective.kind == "mean-std",
+        terminal=config.objective.terminal,
     )

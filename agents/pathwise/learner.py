@@ -21,10 +21,9 @@ from ..settings import Layers, Rounds, Settings
 from ..sources import Source
 from ..spaces import Actions
 from ..storage import Expected, check_arrays
-from ..streams import TUNING, VALIDATION, sample_size, stream
-from .lots import in_best_lots
+from ..streams import TUNING, VALIDATION, independent_episodes, sample_size, stream
+from .lots import for_practice, in_best_lots
 from .policy import Layout, Policy
-from .screening import independent_episodes
 from .tail import is_far_tail
 
 UPDATES = 400
@@ -40,6 +39,10 @@ TAIL_EPISODES = 25
 FAR_TAIL_EPISODES = 150
 MOST_FAR_TAIL_STEPS = 160_000
 """Where only the tail is differentiated, an update has time to play for a larger one."""
+HIDDEN = (32, 16)
+WIDE_HIDDEN = (48, 24)
+WIDE_LEVEL = 0.975
+"""From this level of a CVaR, the best band turns too sharply with the cost so far for the smaller network."""
 TUNING_STEPS = 60_000
 JUDGING_STEPS = 200_000
 """Of the episodes that tune the baselines, and of those that pick the one to start from."""
@@ -49,7 +52,7 @@ VALIDATION_STEPS = 800_000
 
 class PathwiseSettings(Settings):
     rounds: Rounds = 5
-    hidden: Layers = (32, 16)
+    hidden: Layers | None = Field(default=None, description="layer widths; by default, what suits the task")
     batch: int | None = Field(
         default=None, ge=2, le=2**20, description="episodes in an update; by default, what suits the task"
     )
@@ -115,6 +118,10 @@ class Pathwise(Agent):
             wanted = max(wanted, round(TAIL_EPISODES / (1 - objective.level)))
         return min(wanted, MOST_BATCH_STEPS // steps)
 
+    def _hidden(self, task: Task) -> tuple[int, ...]:
+        is_extreme = is_far_tail(task) and task.config.objective.level >= WIDE_LEVEL
+        return self.settings.hidden or (WIDE_HIDDEN if is_extreme else HIDDEN)
+
     def _learn(self, env: Any, end_round: EndRound) -> None:
         if not isinstance(env, Task):
             raise ValueError("pathwise differentiates the rules of a qdesk env, which no wrapper may change")
@@ -125,6 +132,7 @@ class Pathwise(Agent):
         task = env.replace(market=env.market.shuffled()) if isinstance(env.market, Replay) else env
         if task.rules.risk and task.known_moments:  # luck would swamp what small orders have to teach
             task = task.replace(control_variate=True)
+        practice = for_practice(task)
         episodes = self._batch(task)
         updates = max(math.ceil(self.timesteps / (episodes * task.clock.steps)), settings.rounds)
         cautious = independent_episodes(task.market) is not None
@@ -134,7 +142,7 @@ class Pathwise(Agent):
                 judge = Episodes(task, sample_size(task, JUDGING_STEPS), stream(self.seed, TUNING)).keep()
                 rng = np.random.default_rng(self.round_seed())
                 tuned = self._tuned(task)
-                plan = Plan(settings.hidden, settings.ignore, episodes, (*self.proven, *settings.trust))
+                plan = Plan(self._hidden(task), settings.ignore, episodes, (*self.proven, *settings.trust))
                 first = first_policy(task, judge, tuned, plan, rng, device, self._validation)
                 self.layout = first.layout.model_dump(mode="json")
                 self.arrays = fresh_adam(first)._asdict()
@@ -143,7 +151,7 @@ class Pathwise(Agent):
                 raise ValueError(f"the agent learned on {steps} steps, not {task.clock.steps}")
             while not self.finished:
                 rng = np.random.default_rng(self.round_seed())
-                train_round(task, self.policy, Adam(**self.arrays), schedule, len(self.log), rng, device)
+                train_round(practice, self.policy, Adam(**self.arrays), schedule, len(self.log), rng, device)
                 if len(self.log) == settings.rounds:
                     self.policy.weights[:] = in_best_lots(task, self.policy, rng).weights
                 end_round()

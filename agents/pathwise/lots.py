@@ -1,7 +1,8 @@
-"""The last step for an order in whole lots: move single lots between steps, for as long as that helps.
+"""Whole lots, which a gradient cannot see.
 
-A gradient sees trades as if they could be of any size, and the best schedule in a few large lots is not
-that one rounded. Where costs are convex, a schedule that no single move improves is the best of all.
+The best hedge in lots is the best hedge of any size, rounded. The best schedule for an order is not, so last
+of all single lots are moved between steps. Where costs are convex, a schedule that no such move improves is
+the best of all.
 """
 
 import numpy as np
@@ -22,6 +23,17 @@ _STEPS_A_MOVE = 400_000
 """The most that are played to choose one move. Moves between nearby steps are tried first."""
 _MOST_MOVES = 100
 _JUDGING_STEPS = 100_000
+
+
+def for_practice(task: Task) -> Task:
+    """The task whose gradient is followed: a hedge practises without its lots.
+
+    One more lot gains what the slope halfway up it says, so a band's edges are the same with or without lots.
+    Slopes taken at rounded positions would make the band too wide.
+    """
+    if task.config.lot_size and task.position_kind == "hedge":
+        return task.replace(lot_size=None)
+    return task
 
 
 def in_best_lots(task: Task, policy: Policy, rng: np.random.Generator) -> Policy:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from gymnasium.wrappers import TransformReward
 
-from qdesk.agents import Agent, Pathwise, baselines, tune_baselines
+from qdesk.agents import Agent, Pathwise, baselines, optimum, tune_baselines
 from qdesk.envs import Hedging, Liquidation, OrderBook, SingleEnv
 from qdesk.envs.rollout import Episodes
 
@@ -51,6 +51,14 @@ def test_a_band_that_is_never_left_comes_back_to_life():
 
     agent = Pathwise(**QUICK).learn(task, on_round=widen_at_first)
     assert agent.log[-1]["validation"] < 1.1 * agent.log[0]["validation"]
+
+
+def test_a_hedge_in_large_lots_ends_near_its_optimum():
+    book = {"kind": "call", "quantity": -300}
+    task = Hedging(book=book, lot_size=50, risk_aversion=0.003, cost_rate=0.002, action_type="continuous")
+    agent = Pathwise(timesteps=1_500_000, rounds=1).learn(task)
+    best = agent.episodes(task, "validation").score(optimum(task).rule)
+    assert agent.log[-1]["validation"] < 1.006 * best
 
 
 def test_an_order_in_a_few_lots_ends_on_the_best_of_all_schedules():
