@@ -11,12 +11,11 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
-from itertools import chain
 from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 Request = TypeVar("Request")
@@ -67,19 +66,15 @@ def one_core() -> Iterator[None]:
         _is_confined.reset(token)
 
 
-def in_threads(work: Callable[[Request], Answer], requests: Sequence[Request]) -> list[Answer]:
-    """The answer to each request, in order. The calling thread does its share."""
-    workers = min(cores(), len(requests))
-    if workers <= 1:
-        return [work(request) for request in requests]
-
-    def serve(number: int) -> list[Answer]:
-        return [work(requests[place]) for place in Share(number, workers).of(len(requests))]
-
-    with ThreadPoolExecutor(workers - 1) as threads:
-        others = threads.map(serve, range(1, workers))
-        own = serve(0)
-        return list(chain(own, *others))
+def in_threads(work: Callable[[Share], Answer], most: int) -> list[Answer]:
+    """The answer for each share, in order. The job is worth at `most` so many threads, this one included."""
+    workers = min(most, cores()) if most > 1 else 1
+    own, *others = (Share(number, workers) for number in range(workers))
+    if not others:
+        return [work(own)]
+    with ThreadPoolExecutor(len(others)) as threads:
+        answers = threads.map(work, others)
+        return [work(own), *answers]
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..core.compiled import entry_point
-from ..core.cores import Share, cores, in_threads
+from ..core.cores import Share, in_threads
 from ..core.stages import START
 from ..core.tape import Array
 from .book import DESK, LEVEL, ORDER, Book
@@ -67,9 +67,11 @@ class BookEngine:
         if count < 2 * _LANES_A_THREAD:
             return kernel(*arguments, (0, count))
 
-        workers = min(cores(), count // _LANES_A_THREAD)
-        parts = [Share(number, workers).of(count) for number in range(workers)]
-        return all(in_threads(lambda part: kernel(*arguments, (part.start, part.stop)), parts))
+        def advance_share(share: Share) -> bool:
+            part = share.of(count)
+            return kernel(*arguments, (part.start, part.stop))
+
+        return all(in_threads(advance_share, count // _LANES_A_THREAD))
 
     def _empty_books(self, draws: Array) -> None:
         widths = self._source.widths

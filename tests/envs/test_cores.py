@@ -43,8 +43,8 @@ def test_each_share_has_a_process_that_ends_with_the_work(use_cores):
 
 def test_threads_answer_in_order(use_cores):
     use_cores(3)
-    squares, threads = zip(*in_threads(lambda k: (k * k, threading.get_ident()), range(7)), strict=True)
-    assert squares == (0, 1, 4, 9, 16, 25, 36)
+    parts, threads = zip(*in_threads(lambda share: (share.of(7), threading.get_ident()), 5), strict=True)
+    assert parts == (range(2), range(2, 4), range(4, 7))
     assert threads[0] == threading.get_ident() != threads[-1]
 
 
