@@ -13,6 +13,8 @@ from .job import ATTEMPTS, DIED, Ended, Failure, Files, Job, Result, Workers, at
 
 WATCH_SECONDS = 0.5
 """How often a worker looks whether its parent is alive."""
+_MAY_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
+"""In bytes. By default loky takes importing torch for a leak, and warns and restarts the worker."""
 
 
 def locally(jobs: Sequence[Job[Result]], files: Files, workers: Workers) -> Ended[Result]:
@@ -46,7 +48,7 @@ def locally(jobs: Sequence[Job[Result]], files: Files, workers: Workers) -> Ende
 
 
 def _new_worker() -> loky.ProcessPoolExecutor:
-    return loky.ProcessPoolExecutor(1, initializer=_end_with, initargs=(os.getpid(),))
+    return loky.ProcessPoolExecutor(1, initializer=_end_with, initargs=(os.getpid(),), env=_MAY_GROW)
 
 
 def _end_with(parent: int) -> None:

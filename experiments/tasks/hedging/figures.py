@@ -18,7 +18,10 @@ MARGIN = 1 / 4
 LEAST_MARGIN = 1 / 50
 """The same, as a share of the range of its limits."""
 LIVELY = 3 / 4
-"""Many drawn contracts are too far from the money to need hedging. Those past this quantile are shown."""
+"""Many drawn contracts expire too soon, or too far from the money, to need much hedging. Those past this
+quantile of the steps on which delta moves are shown."""
+LEAST_MOVE = 1 / 10
+"""Of an episode's largest move in delta: less does not count."""
 
 
 def holdings(sample: Sample) -> Panel:
@@ -32,8 +35,9 @@ def holdings(sample: Sample) -> Panel:
     own = shares + _option_delta(sample, traded=True)
     by_return = np.argsort(sample.tape["price"][-1] / sample.tape["price"][0])
     if task.draws:
-        swing = np.ptp(delta, axis=0)[by_return]
-        by_return = by_return[swing >= np.quantile(swing, LIVELY)]
+        moves = np.abs(np.diff(delta, axis=0))
+        lively_steps = (moves > LEAST_MOVE * moves.max(axis=0)).sum(axis=0)[by_return]
+        by_return = by_return[lively_steps >= np.quantile(lively_steps, LIVELY)]
     shown = by_return[[len(by_return) * 4 // 5, len(by_return) // 5]]
 
     figure, panels = canvas(2)
@@ -50,7 +54,7 @@ def holdings(sample: Sample) -> Panel:
     whole_steps(panels[-1])
     caption = "Two held-out episodes, at the 80th and the 20th percentile of the price's return."
     if task.draws:
-        caption += " They are among the quarter of the contracts whose delta moved most."
+        caption += " They are among the quarter of the contracts whose delta moved most often."
     if edges:
         caption += " The band is the classical one, tuned on training episodes."
     if sample.task.instruments > 1:
