@@ -6,6 +6,7 @@ from there to the end. That is its action's advantage. The steep part of the val
 noise cancel, and what is left to learn is the little by which each action is better or worse.
 
 V is fitted to rewards alone, backwards in time, as one small polynomial of the observations for each step.
+Where that is not close enough, `playouts.py` finds V by trial.
 """
 
 from collections.abc import Callable

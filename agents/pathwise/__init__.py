@@ -11,7 +11,7 @@
 | `copying.py` | fits a policy to a baseline's positions | yes |
 | `start.py` | round 0: a copy of the best baseline | yes |
 | `tail.py` | under a CVaR, picks the few episodes that are worth differentiating | |
-| `lots.py` | for an order in whole lots, moves single lots between steps | |
+| `lots.py` | whole lots: a hedge practises without them, and an order moves them between steps | |
 | `training.py` | a round of updates | yes |
 | `learner.py` | the agent | only to learn |
 """

@@ -68,6 +68,13 @@ def test_what_it_cannot_take_is_refused_before_any_path_is_drawn(task, message, 
             attempt(task)
 
 
+def test_a_hedge_option_is_refused_where_delta_hardly_moves_between_the_limits():
+    task = Hedging(hedge_option={"days": 30}, action_type="continuous")
+    FittedQ().check_task(task)
+    with pytest.raises(ValueError, match=r"delta moves so little.*use pathwise"):
+        FittedQ().check_task(task.replace(position_limits=(-30, 30)))
+
+
 def test_a_run_is_refused_before_its_baselines_are_tuned(monkeypatch):
     from qdesk.experiments import train
 
