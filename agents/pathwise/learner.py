@@ -40,9 +40,11 @@ FAR_TAIL_EPISODES = 150
 MOST_FAR_TAIL_STEPS = 160_000
 """Where only the tail is differentiated, an update has time to play for a larger one."""
 HIDDEN = (32, 16)
-WIDE_HIDDEN = (48, 24)
-WIDE_LEVEL = 0.975
-"""From this level of a CVaR, the best band turns too sharply with the cost so far for the smaller network."""
+EXTREME_HIDDEN = (48, 24)
+EXTREME_UPDATES = 600
+EXTREME_LEVEL = 0.975
+"""From this level of a CVaR, the best band turns so sharply with the cost so far that it needs a wider
+network and more updates."""
 TUNING_STEPS = 60_000
 JUDGING_STEPS = 200_000
 """Of the episodes that tune the baselines, and of those that pick the one to start from."""
@@ -102,7 +104,10 @@ class Pathwise(Agent):
         return Episodes(task, sample_size(task, VALIDATION_STEPS), stream(self.seed, VALIDATION)).keep()
 
     def _default_timesteps(self, source: Source) -> int:
-        return UPDATES * self._batch(source.task) * source.task.clock.steps if source.task else 0
+        if not (task := source.task):
+            return 0
+        updates = EXTREME_UPDATES if _is_extreme(task) else UPDATES
+        return updates * self._batch(task) * task.clock.steps
 
     def _batch(self, task: Task) -> int:
         """The episodes in one update."""
@@ -119,8 +124,7 @@ class Pathwise(Agent):
         return min(wanted, MOST_BATCH_STEPS // steps)
 
     def _hidden(self, task: Task) -> tuple[int, ...]:
-        is_extreme = is_far_tail(task) and task.config.objective.level >= WIDE_LEVEL
-        return self.settings.hidden or (WIDE_HIDDEN if is_extreme else HIDDEN)
+        return self.settings.hidden or (EXTREME_HIDDEN if _is_extreme(task) else HIDDEN)
 
     def _learn(self, env: Any, end_round: EndRound) -> None:
         if not isinstance(env, Task):
@@ -168,3 +172,7 @@ class Pathwise(Agent):
         layout = Layout(**self.layout)
         check_arrays(arrays, dict.fromkeys(Adam._fields, Expected((layout.size,), np.float32)))
         return Actions(type="continuous", size=layout.head.instruments)
+
+
+def _is_extreme(task: Task) -> bool:
+    return is_far_tail(task) and task.config.objective.level >= EXTREME_LEVEL
