@@ -23,6 +23,8 @@ MIN_REFERENCE_EPISODES = 1000
 """Enough for a few dozen weights at each step."""
 SHORT = 30
 """Up to so many steps, a value with no noise is learned well with no reference."""
+URGENT = 10
+"""Beyond this risk aversion, per cost unit, wrong paces lose so much that a network stops weighing them."""
 PLAYED_OUT = 60
 """Up to so many steps, playing a reference out at each takes only seconds."""
 MOST_PLAYED_OUT = 1000
@@ -136,4 +138,5 @@ def needs_reference(task: Task | None) -> bool:
     if not task.discrete:
         return True
     runs_down = task.steep and task.position_kind == "inventory"
-    return runs_down and not (is_quiet(task) and task.clock.steps <= SHORT)
+    is_mild = task.clock.steps <= SHORT and task.penalty * task.cost_unit <= URGENT
+    return runs_down and not (is_quiet(task) and is_mild)

@@ -30,6 +30,13 @@ class HasActionLabels(Protocol):
 
 
 @runtime_checkable
+class SuggestsLevels(Protocol):
+    def suited_levels(self) -> list[float] | None:
+        """The `action_levels` that a run gives a model-free agent, or None where the defaults will do."""
+        ...
+
+
+@runtime_checkable
 class Plannable(Protocol):
     """A task whose market ignores the agent, and whose costs are linear in a few of the market's columns."""
 

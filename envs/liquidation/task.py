@@ -23,8 +23,13 @@ from .orders import Orders, order_on
 from .schedules import hurried, hurry_a_step
 
 _EVERYTHING = 1e30
-PACES = (0, 0.125, 0.25, 0.35, 0.5, *(2 ** (k / 4) for k in range(-3, 18)), 25, 40, _EVERYTHING)
+_PACE_RATIO = 2 ** (1 / 4)
+_CLOSE_PACES = (0, 0.125, 0.25, 0.35, 0.5, *(2 ** (k / 4) for k in range(-3, 18)))
+PACES = (*_CLOSE_PACES, 25, 40, _EVERYTHING)
 """Default discrete actions, as multiples of TWAP's pace: 1 is TWAP and the last trades everything."""
+_PACE_ROOM = 2
+"""An urgent order's paces reach so many times Almgren and Chriss's first."""
+_MOST_FURTHER_PACES = 48
 
 BINS = {
     "inventory": Bins(count=30, low=0, high=1, root=True),
@@ -291,6 +296,18 @@ class Liquidation(Task[LiquidationConfig]):
         later_steps = seen["time_to_end"] * self.clock.steps - 1
         wanted = np.exp(seen["pace"]) * np.maximum(later_steps, 1)
         return np.abs(self.levels - wanted[:, None]).argmin(axis=1)
+
+    def suited_levels(self) -> list[float] | None:
+        """For an urgent order, paces that stay close together up to the one that it needs."""
+        if self.orders:
+            return None
+        whole, kept = self.almgren_chriss()[:2]
+        first_pace = (whole - kept) / kept * (self.clock.steps - 1) if kept > 0 else 0
+        fastest = _CLOSE_PACES[-1]
+        if first_pace <= fastest:
+            return None
+        further = fastest * _PACE_RATIO ** np.arange(1, _MOST_FURTHER_PACES + 1)
+        return [*_CLOSE_PACES, *further[further <= _PACE_ROOM * first_pace].tolist(), _EVERYTHING]
 
     def action_label(self, action: int) -> str:
         """A discrete action in the desk's words."""

@@ -13,6 +13,7 @@ from ...agents.baselines.tuning import Tuned
 from ...agents.streams import TUNING, sample_size, stream
 from ...agents.tabular.learner import Tabular
 from ...envs import Task, make_task
+from ...envs.core.planning import SuggestsLevels
 from ...envs.core.tape import Array, Tape
 from ...envs.markets import Featured, Market, Mirrored, Replay, observed_columns, offered
 from ...envs.markets.projection import Projection
@@ -150,14 +151,19 @@ class Problem:
         return learner(seed=self.config.seed, **settings_without(settings, self.hidden))
 
     def with_agents_actions(self) -> "Problem":
-        """This problem with the kind of action that suits its agent, unless the config has chosen."""
+        """This problem with the actions that suit its agent, unless the config has chosen."""
         if "action_type" in self.config.env:
             return self
         agent = self.new_agent()
-        action_type = agent.action_type or "discrete"
+        env = self.fitted.env | {"action_type": agent.action_type or "discrete"}
+        levels_chosen = "action_levels" in self.config.env
+        if not levels_chosen:
+            env.pop("action_levels", None)  # they were another agent's
         if isinstance(agent, ModelFree):
-            action_type = agent.action_type_for(self.task("training"))
-        env = self.fitted.env | {"action_type": action_type}
+            task = self.task("training")
+            env["action_type"] = agent.action_type_for(task)
+            if not levels_chosen and isinstance(task, SuggestsLevels) and (levels := task.suited_levels()):
+                env["action_levels"] = levels
         return Problem(self.config, self.fitted.model_copy(update={"env": env}), self.past)
 
     def scored(self, span: Span) -> Task:

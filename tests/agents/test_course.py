@@ -127,3 +127,15 @@ def test_pairs_of_lanes_keep_the_markets_part_of_v_out_of_the_positions():
 
     assert slope(paired=False) > 5
     assert slope(paired=True) == pytest.approx(2, abs=0.05)
+
+
+def test_a_run_gives_an_urgent_order_paces_that_reach_its_optimum():
+    from qdesk.experiments.bench import BenchProblem, score_agent, yardsticks_of
+
+    env = {"id": "qdesk/Liquidation-v0", "risk_aversion": 3e-4, "steps": 20}
+    problem = BenchProblem("urgent", "", env)
+    yardsticks = yardsticks_of(problem, episodes=5000)
+    brief = {"timesteps": 300_000, "rounds": 1}
+    assert score_agent("td", problem, settings=brief, yardsticks=yardsticks).gap.percent < 0.5
+    assert score_agent("fitted-q", problem, settings=brief, yardsticks=yardsticks).gap.percent < 0.5
+    assert Liquidation().suited_levels() is None
