@@ -41,10 +41,8 @@ MOST_FAR_TAIL_STEPS = 160_000
 """Where only the tail is differentiated, an update has time to play for a larger one."""
 HIDDEN = (32, 16)
 EXTREME_HIDDEN = (48, 24)
-EXTREME_UPDATES = 600
 EXTREME_LEVEL = 0.975
-"""From this level of a CVaR, the best band turns so sharply with the cost so far that it needs a wider
-network and more updates."""
+"""From this level of a CVaR, the best band turns too sharply with the cost so far for the smaller network."""
 TUNING_STEPS = 60_000
 JUDGING_STEPS = 200_000
 """Of the episodes that tune the baselines, and of those that pick the one to start from."""
@@ -104,10 +102,7 @@ class Pathwise(Agent):
         return Episodes(task, sample_size(task, VALIDATION_STEPS), stream(self.seed, VALIDATION)).keep()
 
     def _default_timesteps(self, source: Source) -> int:
-        if not (task := source.task):
-            return 0
-        updates = EXTREME_UPDATES if _is_extreme(task) else UPDATES
-        return updates * self._batch(task) * task.clock.steps
+        return UPDATES * self._batch(source.task) * source.task.clock.steps if source.task else 0
 
     def _batch(self, task: Task) -> int:
         """The episodes in one update."""
@@ -124,7 +119,8 @@ class Pathwise(Agent):
         return min(wanted, MOST_BATCH_STEPS // steps)
 
     def _hidden(self, task: Task) -> tuple[int, ...]:
-        return self.settings.hidden or (EXTREME_HIDDEN if _is_extreme(task) else HIDDEN)
+        is_extreme = is_far_tail(task) and task.config.objective.level >= EXTREME_LEVEL
+        return self.settings.hidden or (EXTREME_HIDDEN if is_extreme else HIDDEN)
 
     def _learn(self, env: Any, end_round: EndRound) -> None:
         if not isinstance(env, Task):
@@ -172,7 +168,3 @@ class Pathwise(Agent):
         layout = Layout(**self.layout)
         check_arrays(arrays, dict.fromkeys(Adam._fields, Expected((layout.size,), np.float32)))
         return Actions(type="continuous", size=layout.head.instruments)
-
-
-def _is_extreme(task: Task) -> bool:
-    return is_far_tail(task) and task.config.objective.level >= EXTREME_LEVEL
