@@ -79,7 +79,10 @@ def test_the_spy_put_is_hedged_with_about_410_shares(data, quick):
     run = train(read_config("hedging-history", quick | files | {"env.book": PUT}))
     answer = act(run, -500, data=data / "SPY.csv", step=3)
     assert answer["delta"] == pytest.approx(-410, abs=15)
-    assert answer["position"] == pytest.approx(-410, abs=200)  # within 2% of the book
+    by_delta = act(run, -500, data=data / "SPY.csv", step=3, policy="delta")
+    assert by_delta["position"] == pytest.approx(-410, abs=15)
+    # Volatility rises as SPY falls, so good hedges are shorter than delta: here by under a tenth of the book.
+    assert -1410 < answer["position"] < -410
 
 
 def test_cost_and_moneyness_follow_the_level_of_the_prices(untrained):
